@@ -1,0 +1,1 @@
+"""The neural networks and their inputs. Imports only torch, numpy and safetensors."""

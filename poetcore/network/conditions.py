@@ -1,0 +1,60 @@
+"""What the network can be told about a poem besides its earlier lines. All of it is optional."""
+
+from collections.abc import Sequence
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from poetcore.network.vocabulary import PAD
+from poetcore.prosody.forms import MAX_LINES
+
+
+class Style(IntEnum):
+    """Where a poem comes from, so that the network can learn from all and write like one."""
+
+    ANY = 0
+    TANG = 1
+    SONG = 2
+    LATER = 3
+    DOCTRINE = 4  # Buddhist and Daoist teaching verse
+
+
+class Role(IntEnum):
+    """What a cue is for. A keyword aimed at line n (from 0) has the role AIMED + n."""
+
+    NONE = 0
+    TITLE = 1
+    THEME = 2
+    KEYWORD = 3
+    AIMED = 4
+
+
+ROLES = Role.AIMED + MAX_LINES
+
+
+class Cue(NamedTuple):
+    """A title, theme or keyword, spelled as tokens so that the lexicon can change."""
+
+    tokens: Sequence[int]
+    role: int
+
+
+def pack_cues(poems: Sequence[Sequence[Cue]]) -> NDArray[np.int64]:
+    """Lay each poem's cues end to end: [poems, length, 2] of token and role.
+
+    Two pads part them, so that no convolution window spans two cues.
+    """
+    rows = [
+        [
+            pair
+            for cue in cues
+            for pair in [*((token, cue.role) for token in cue.tokens), *[(PAD, Role.NONE)] * 2]
+        ][:-2]
+        for cues in poems
+    ]
+    packed = np.zeros((len(rows), max(1, *map(len, rows)), 2), dtype=np.int64)
+    for target, row in zip(packed, rows, strict=True):
+        target[: len(row)] = np.reshape(row, (-1, 2))
+    return packed
