@@ -2,7 +2,9 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from functools import cache
+from itertools import accumulate, pairwise
 
 import opencc
 
@@ -39,3 +41,9 @@ def normalise(text: str) -> str:
     """Return the text as the corpus spells it, so that it can be compared and looked up."""
     simplified = _converter().convert(unicodedata.normalize("NFKC", text))
     return _SINK.sub("沉", simplified.translate(_VARIANTS))
+
+
+def cut_like(line: str, words: Iterable[str]) -> list[str]:
+    """Cut a line where its normalised twin was cut, so that the writer's own script is kept."""
+    ends = [0, *accumulate(map(len, words))]
+    return [line[start:end] for start, end in pairwise(ends)]

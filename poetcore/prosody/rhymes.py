@@ -1,39 +1,51 @@
-"""The 平水韵 table: which tones a character takes, and which level rhyme groups hold it."""
+"""Rhyme books: the tones that characters and words take, and the groups that they rhyme in."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-# The network reads a group as its place here plus one, and 0 as "not given".
+# 平水韵's level groups. The network reads one as its place here plus one, and 0 as "not given".
 LEVEL_GROUPS = "东冬江支微鱼虞齐佳灰真文元寒删先萧肴豪歌麻阳庚青蒸尤侵覃盐咸"
+# Simplification merged each of these with a character of another tone or group.
+KEPT_APART = frozenset("徵幾聽種隻寧乾幹纍豐沖衝飢饑機蘋臺姦塗")
+# The same sense in either tone, so no word settles them.
+FREE_POLYPHONES = frozenset("看听望忘过醒叹凭")
+
+
+def joined(readings: Mapping[str, set[str]]) -> dict[str, str]:
+    """Sets of readings, as the strings that a book stores."""
+    return {char: "".join(sorted(found)) for char, found in readings.items() if found}
 
 
 @dataclass(frozen=True)
 class Readings:
     tones: dict[str, str]  # character → "P", "Z" or "PZ"
-    groups: dict[str, str]  # character → its level groups, as in LEVEL_GROUPS
-
-    def fits(self, text: str, template: str) -> bool:
-        """Whether the text can be read with these tones. An unknown character never fits."""
-        return len(text) == len(template) and all(
-            char in self.tones and (tone == "x" or tone in self.tones[char])
-            for char, tone in zip(text, template, strict=True)
-        )
+    groups: dict[str, str]  # character → its level groups, one character each
 
     def shared_groups(self, chars: str) -> set[str]:
-        return set(LEVEL_GROUPS).intersection(*(self.groups.get(char, "") for char in chars))
+        first, *others = (self.groups.get(char, "") for char in chars)
+        return set(first).intersection(*others)
 
 
 @dataclass(frozen=True)
 class RhymeBook:
-    listed: Readings  # every known reading: for judging a poem
-    usual: Readings  # only those that poets commonly use: for writing one
+    name: str
+    group_names: dict[str, str]  # "尤" → "下平十一尤"
+    neighbours: list[str]  # sets of level groups that are 邻韵 to one another
+    listed: Readings  # for judging a poem
+    usual: Readings  # only the readings that poets commonly use, for writing one
+    word_tones: dict[str, str]  # words that settle a polyphone: "长安" → "Px"
+    oblique_rhymes: dict[str, str]  # character → the wide groups that old-style verse rhymes by
 
     @classmethod
     def load(cls, path: Path) -> "RhymeBook":
         stored = json.loads(path.read_bytes())
-        return cls(Readings(**stored["listed"]), Readings(**stored["usual"]))
+        return cls(**stored | {kind: Readings(**stored[kind]) for kind in ("listed", "usual")})
 
     def save(self, path: Path) -> None:
         text = json.dumps(asdict(self), ensure_ascii=False, separators=(",", ":"), sort_keys=True)
         path.write_text(text, encoding="utf-8")
+
+    def are_neighbours(self, group: str, others: str) -> bool:
+        return any(group in near and not set(near).isdisjoint(others) for near in self.neighbours)

@@ -13,7 +13,7 @@ from tqdm import tqdm
 
 from poetcore.errors import InputError
 from poetcore.network.conditions import Style
-from poetcore.prosody.forms import FORMS, Form
+from poetcore.prosody.forms import FORM_BY_SHAPE, Form
 from poetcore.script import HAN, normalise
 
 HELD_OUT_QUATRAINS = 3000  # for validation, and as many again for testing
@@ -27,7 +27,6 @@ _QUOTES = re.compile(r"[《》「」『』“”‘’\s]")
 _LINE_END = re.compile(r"[,。?!;:、]")
 _WHOLE_LINE = re.compile(f"[{HAN}]+")
 _DOCTRINE = re.compile("偈|颂古|[赞颂](?: |$|.{1,3}首)|金丹|悟真")
-_FORM_BY_SHAPE = {(form.lines, form.width): form for form in FORMS.values()}
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +47,7 @@ class Corpus:
     validation: list[Verse]
     test: list[Verse]
     other_texts: list[str]  # ci and prose, for the topic model and embeddings
+    anthology_lines: frozenset[str]  # of 唐诗三百首, on which the segmenter is tested
 
     @property
     def regular(self) -> list[Verse]:
@@ -61,7 +61,7 @@ def parse_poem(title: str, paragraphs: list[str], style: Style) -> Verse:
     lines = tuple(filter(None, _LINE_END.split(body)))
     widths = set(map(len, lines))
     intact = len(widths) == 1 and _WHOLE_LINE.fullmatch("".join(lines))
-    form = _FORM_BY_SHAPE.get((len(lines), widths.pop())) if intact else None
+    form = FORM_BY_SHAPE.get((len(lines), widths.pop())) if intact else None
     return Verse(title, lines, Style.DOCTRINE if _DOCTRINE.search(title) else style, form)
 
 
@@ -119,6 +119,13 @@ def _read_poems(paths: list[Path], style: Style) -> list[Verse]:
     return sorted(poems, key=lambda poem: poem.form is None)
 
 
+def _anthology_lines(package: Path) -> frozenset[str]:
+    """The package has two editions of 唐诗三百首, in two layouts, so take every run of verse."""
+    paths = [*package.glob("dist/*/唐诗三百首.json"), *package.glob("dist/*/tangshisanbaishou.json")]
+    text = normalise("".join(map(_read_text, paths)))
+    return frozenset(re.findall(f"[{HAN}]{{5,}}(?=[,。?!;])", text))
+
+
 def read_corpus(package: Path, more_poems: list[Path], prose: list[Path]) -> Corpus:
     """`package` is the unpacked chinese-poetry package."""
     folder = package / "dist" / "quantangshi"
@@ -139,4 +146,5 @@ def read_corpus(package: Path, more_poems: list[Path], prose: list[Path]) -> Cor
     texts = [" ".join(poem.lines) for poem in ci if len(held_out_lines & set(poem.lines)) < 2]
     for path in prose:
         texts += normalise(_read_text(path)).splitlines()
-    return Corpus([poem for poem in poems if id(poem) not in held_out], validation, test, texts)
+    train = [poem for poem in poems if id(poem) not in held_out]
+    return Corpus(train, validation, test, texts, _anthology_lines(package))

@@ -1,0 +1,68 @@
+"""The trained bundle: a folder of data files, with a manifest that vouches for them."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from poetcore.errors import InputError
+
+FORMAT_VERSION = 1
+SHIPPED = Path(__file__).parent / "bundled"
+
+MANIFEST = "manifest.json"
+NETWORK = "network.safetensors"
+SEGMENTER = "segmenter.npz"
+LEXICON = "lexicon.json"
+TOPICS = "topics.npz"
+THEME_EMBEDDINGS = "theme-embeddings.npz"
+RHYME_BOOKS = {"平水韵": "pingshui.json", "中华新韵": "xinyun.json"}
+FILES = (NETWORK, SEGMENTER, LEXICON, TOPICS, THEME_EMBEDDINGS, *RHYME_BOOKS.values())
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@dataclass(frozen=True)
+class Bundle:
+    folder: Path
+    manifest: dict[str, Any]
+
+    @classmethod
+    def open(cls, folder: Path | str | None = None) -> "Bundle":
+        folder = Path(folder or SHIPPED)
+        try:
+            manifest = json.loads((folder / MANIFEST).read_bytes())
+            found = manifest["format_version"]
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise InputError(f"{folder} is not a bundle: it has no readable {MANIFEST}.") from error
+        if found != FORMAT_VERSION:
+            raise InputError(
+                f"The bundle in {folder} has format {found}, and this release reads format "
+                f"{FORMAT_VERSION}. Upgrade poetbot."
+            )
+        return cls(folder, manifest)
+
+    @classmethod
+    def seal(cls, folder: Path, about: dict[str, Any]) -> "Bundle":
+        """Write the manifest for the files in `folder`."""
+        checksums = {name: _checksum(folder / name) for name in FILES}
+        version = hashlib.sha256("".join(checksums.values()).encode()).hexdigest()[:12]
+        manifest = {"format_version": FORMAT_VERSION, "version": version, "sha256": checksums} | about
+        text = json.dumps(manifest, ensure_ascii=False, indent=2)
+        (folder / MANIFEST).write_text(text + "\n", encoding="utf-8")
+        return cls(folder, manifest)
+
+    @property
+    def version(self) -> str:
+        return str(self.manifest["version"])
+
+    def file(self, name: str) -> Path:
+        """The path of a file, once it has matched its checksum."""
+        path = self.folder / name
+        if not path.is_file() or _checksum(path) != self.manifest["sha256"].get(name):
+            raise InputError(f"{path} is missing or damaged. Reinstall or rebuild the bundle.")
+        return path

@@ -1,0 +1,1 @@
+"""Reading poems: finding their lines, words and parallelism. No torch."""

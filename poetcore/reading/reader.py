@@ -1,0 +1,91 @@
+"""Checks and segments poems with the bundle's tables."""
+
+from collections.abc import Sequence
+from functools import cache
+
+from poetcore import bundle as files
+from poetcore.bundle import Bundle
+from poetcore.errors import InputError
+from poetcore.prosody.checker import judge
+from poetcore.prosody.findings import Report
+from poetcore.prosody.rhymes import RhymeBook
+from poetcore.reading.pasted import read_poem, read_verse, split_poems
+from poetcore.reading.segmenter import Segmenter
+from poetcore.script import cut_like, normalise
+
+DEFAULT_BOOK = "平水韵"
+_BOOK_ALIASES = {"pingshui": "平水韵", "平水": "平水韵", "xinyun": "中华新韵", "新韵": "中华新韵"}
+
+
+def book_named(name: str) -> str | None:
+    """The book that a user's spelling stands for."""
+    name = normalise(name).strip().lower()
+    return name if name in files.RHYME_BOOKS else _BOOK_ALIASES.get(name)
+
+
+class Reader:
+    def __init__(self, bundle: Bundle) -> None:
+        self._bundle = bundle
+        self._books: dict[str, RhymeBook] = {}
+        self.segmenter = Segmenter.load(bundle.file(files.SEGMENTER))
+
+    def book(self, name: str = DEFAULT_BOOK) -> RhymeBook:
+        known = book_named(name)
+        if not known:
+            raise InputError("The rhyme book must be 平水韵 (pingshui) or 中华新韵 (xinyun).")
+        if known not in self._books:
+            self._books[known] = RhymeBook.load(self._bundle.file(files.RHYME_BOOKS[known]))
+        return self._books[known]
+
+    def segment(self, poems: Sequence[Sequence[str]]) -> list[list[list[str]]]:
+        """The words of each line of each poem, in the script that it came in."""
+        cut = self.segmenter.cut(_normalised(poems))
+        return [list(map(cut_like, *poem)) for poem in zip(poems, cut, strict=True)]
+
+    def check(self, poems: Sequence[Sequence[str]], book: str = DEFAULT_BOOK) -> list[Report]:
+        """Each poem is 4 or 8 lines of 5 or 7 characters."""
+        rhyme_book, folded = self.book(book), _normalised(poems)
+        middles = [[poem[2:4], poem[4:6]] if len(poem) == 8 else [] for poem in folded]
+        scores = iter(self.segmenter.parallelism([c for found in middles for c in found]).tolist())
+        return [
+            judge(rhyme_book, lines, words, [round(next(scores), 3) for _ in couplets])
+            for lines, words, couplets in zip(poems, self.segmenter.cut(folded), middles, strict=True)
+        ]
+
+    def split(self, text: str) -> list[str]:
+        """The texts of the poems in a file.
+
+        Two quatrains look like one 律诗. They are two if they stand apart and share no rhyme.
+        """
+        texts = split_poems(text)
+        if len(texts) == 1 and len(halves := split_poems(text, try_whole=False)) == 2:
+            groups = self.book().listed.groups
+            try:
+                rhymes = [
+                    {group for line in poem[1::2] for group in groups.get(line[-1], "")}
+                    for poem in _normalised([read_poem(half) for half in halves])
+                ]
+            except InputError:
+                return texts
+            if rhymes[0].isdisjoint(rhymes[1]):
+                return halves
+        return texts
+
+
+def _normalised(poems: Sequence[Sequence[str]]) -> list[list[str]]:
+    return [normalise(" ".join(poem)).split(" ") for poem in poems]
+
+
+@cache
+def shipped_reader() -> Reader:
+    return Reader(Bundle.open())
+
+
+def check(text: str, book: str = DEFAULT_BOOK) -> Report:
+    """Check a 绝句 or 律诗, in either script, against 平水韵 or 中华新韵."""
+    return shipped_reader().check([read_poem(text)], book)[0]
+
+
+def segment(text: str) -> list[list[str]]:
+    """The words of each line of 5- or 7-character verse."""
+    return shipped_reader().segment([read_verse(text)])[0]
