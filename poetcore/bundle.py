@@ -21,7 +21,7 @@ RHYME_BOOKS = {"平水韵": "pingshui.json", "中华新韵": "xinyun.json"}
 FILES = (NETWORK, SEGMENTER, LEXICON, TOPICS, THEME_EMBEDDINGS, *RHYME_BOOKS.values())
 
 
-def _checksum(path: Path) -> str:
+def checksum(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
@@ -49,9 +49,13 @@ class Bundle:
     @classmethod
     def seal(cls, folder: Path, about: dict[str, Any]) -> "Bundle":
         """Write the manifest for the files in `folder`."""
-        checksums = {name: _checksum(folder / name) for name in FILES}
+        checksums = {name: checksum(folder / name) for name in FILES}
         version = hashlib.sha256("".join(checksums.values()).encode()).hexdigest()[:12]
-        manifest = {"format_version": FORMAT_VERSION, "version": version, "sha256": checksums} | about
+        manifest = {
+            "format_version": FORMAT_VERSION,
+            "version": version,
+            "sha256": checksums,
+        } | about
         text = json.dumps(manifest, ensure_ascii=False, indent=2)
         (folder / MANIFEST).write_text(text + "\n", encoding="utf-8")
         return cls(folder, manifest)
@@ -63,6 +67,6 @@ class Bundle:
     def file(self, name: str) -> Path:
         """The path of a file, once it has matched its checksum."""
         path = self.folder / name
-        if not path.is_file() or _checksum(path) != self.manifest["sha256"].get(name):
+        if not path.is_file() or checksum(path) != self.manifest["sha256"].get(name):
             raise InputError(f"{path} is missing or damaged. Reinstall or rebuild the bundle.")
         return path

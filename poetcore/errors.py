@@ -7,3 +7,7 @@ class InputError(ValueError):
 
 class ModelUnavailableError(RuntimeError):
     """A model that the request needs could not be loaded."""
+
+
+class ModelLoadingError(ModelUnavailableError):
+    """The model is on its way, so the same request will work later."""

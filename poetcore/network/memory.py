@@ -131,4 +131,4 @@ class RelationBias(nn.Module):
         bias = functional.embedding(relations, self.weight)
         bias = bias.masked_fill(relations[..., None] == 0, -torch.inf)  # [slots, queries, heads]
         chosen = functional.embedding(slots, bias.flatten(1))
-        return chosen.unflatten(-1, bias.shape[1:]).permute(0, 3, 2, 1)
+        return torch.unflatten(chosen, -1, bias.shape[1:]).permute(0, 3, 2, 1)

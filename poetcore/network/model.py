@@ -41,7 +41,9 @@ class Attention(nn.Module):
         """states [rows, steps, dim], with each poem's rows together."""
         poems, dim = len(memory.entries), states.shape[-1]
         queries = self.query(states).view(poems, -1, self.heads, dim // self.heads).transpose(1, 2)
-        keys, values = memory.entries.unflatten(-1, (2, self.heads, -1)).permute(2, 0, 3, 1, 4)
+        keys, values = torch.unflatten(memory.entries, -1, (2, self.heads, -1)).permute(
+            2, 0, 3, 1, 4
+        )
         context = functional.scaled_dot_product_attention(queries, keys, values, bias)
         read: Tensor = self.output(context.transpose(1, 2).reshape(states.shape))
         return read

@@ -9,6 +9,7 @@ from safetensors import safe_open
 from safetensors.torch import save_file
 from torch import Tensor
 
+from poetcore.errors import InputError
 from poetcore.network.model import Dimensions, PoemNetwork
 from poetcore.network.vocabulary import Vocabulary
 
@@ -62,4 +63,6 @@ class TrainedNetwork:
 
 
 def best_device(name: str | None = None) -> torch.device:
+    if name == "cuda" and not torch.cuda.is_available():
+        raise InputError("CUDA was asked for, and torch finds no GPU.")
     return torch.device(name or ("cuda" if torch.cuda.is_available() else "cpu"))

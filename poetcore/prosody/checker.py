@@ -112,7 +112,9 @@ def judge(
     parallelism: Sequence[float],
 ) -> Report:
     """`lines` are as the poet wrote them, and `words` are the same lines normalised and cut."""
-    read = [_read_line(book, at, *line) for at, line in enumerate(zip(lines, words, strict=True), 1)]
+    read = [
+        _read_line(book, at, *line) for at, line in enumerate(zip(lines, words, strict=True), 1)
+    ]
     tones, endings = [line for line, _ in read], [ending for _, ending in read]
     width, group = len(lines[0]), _main_group(endings)
     findings = [

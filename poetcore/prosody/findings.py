@@ -70,5 +70,7 @@ class Report:
         facts = " · ".join(filter(None, (self.form, self.pattern, self.book, self.rhyme)))
         rows = [f"{'/'.join(w)}  {tones}" for w, tones in zip(self.words, self.tones, strict=True)]
         if self.parallelism:
-            rows.append("对仗 (parallelism): lines 3-4 {:.2f}, 5-6 {:.2f}".format(*self.parallelism))
+            rows.append(
+                "对仗 (parallelism): lines 3-4 {:.2f}, 5-6 {:.2f}".format(*self.parallelism)
+            )
         return "\n".join([_VERDICT_TEXT[self.verdict], facts, *rows, *map(str, self.findings)])

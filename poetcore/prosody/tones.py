@@ -118,7 +118,9 @@ def tone_findings(
                 yield Finding("出律", Severity.FAULT, number + 1, at + 1, line[at], text)
         if shape.name and not scansion.wrong:
             severity, at, text = _DEPARTURES[shape.name]
-            if shape.name == "大拗" and _unrepaired(scansion, scansions[number + 1], tones[number + 1]):
+            if shape.name == "大拗" and _unrepaired(
+                scansion, scansions[number + 1], tones[number + 1]
+            ):
                 severity = Severity.FAULT
                 text = "It is oblique, which needs a level tone third from the next line's end."
             yield Finding(shape.name, severity, number + 1, len(line) + at + 1, line[at], text)

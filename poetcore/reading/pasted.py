@@ -15,7 +15,9 @@ _WIDTH_BY_LENGTH = {form.lines * form.width: form.width for form in FORMS.values
 
 # □ stands for a lost character, which keeps its place in the line.
 _PIECE = re.compile(f"([{HAN}〇□]+)[”’」』\"' ]*([,。.!?;]?)")
-_ASIDE = re.compile(r"\([^()\n]{0,20}\)|\[[^\[\]\n]{0,4}\]|[\u200b-\u200f\u2060\ufe00-\ufe0f\ufeff]")
+_ASIDE = re.compile(
+    r"\([^()\n]{0,20}\)|\[[^\[\]\n]{0,4}\]|[\u200b-\u200f\u2060\ufe00-\ufe0f\ufeff]"
+)
 _SIGNATURE = re.compile(r"(?<=[。!?\s])[—–-]{1,4}[^\n,。—–-]{1,20}\s*\Z")
 _BLANK_LINES = re.compile(r"\n\s*\n")
 
@@ -37,7 +39,9 @@ def _as_lines(runs: Sequence[str], width: int) -> list[str] | None:
         if start // width != (end - 1) // width and (start % width or end % width):
             return None
     text = "".join(runs)
-    return None if len(text) % width else [text[at : at + width] for at in range(0, len(text), width)]
+    return (
+        None if len(text) % width else [text[at : at + width] for at in range(0, len(text), width)]
+    )
 
 
 def _is_header(pieces: Sequence[tuple[str, str]], width: int) -> bool:
@@ -54,9 +58,9 @@ def _find_poem(pieces: Sequence[tuple[str, str]]) -> list[str] | None:
         if header > _MAX_HEADER_CHARS:
             break
         width = _WIDTH_BY_LENGTH.get(total - header)
-        if width and _is_header(pieces[:skipped], width):
-            if lines := _as_lines(runs[skipped:], width):
-                return lines
+        lines = _as_lines(runs[skipped:], width) if width else None
+        if lines and _is_header(pieces[:skipped], len(lines[0])):
+            return lines
     return None
 
 
@@ -129,6 +133,8 @@ def split_poems(text: str, try_whole: bool = True) -> list[str]:
     if try_whole and _is_poem(text):
         return [text]
     blocks = list(_with_headers(_BLANK_LINES.split(text)))
+    if len(blocks) > 1 and try_whole:
+        return [poem for block in blocks for poem in split_poems(block)]
     rows = text.splitlines()
     if len(blocks) == 1 and any(map(_is_poem, rows)):
         return list(_with_headers(rows))

@@ -49,7 +49,9 @@ class Reader:
         scores = iter(self.segmenter.parallelism([c for found in middles for c in found]).tolist())
         return [
             judge(rhyme_book, lines, words, [round(next(scores), 3) for _ in couplets])
-            for lines, words, couplets in zip(poems, self.segmenter.cut(folded), middles, strict=True)
+            for lines, words, couplets in zip(
+                poems, self.segmenter.cut(folded), middles, strict=True
+            )
         ]
 
     def split(self, text: str) -> list[str]:

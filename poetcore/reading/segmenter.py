@@ -29,7 +29,8 @@ def partners(poems: Sequence[Sequence[str]]) -> tuple[Ids, Floats]:
     """For all lines in a row: the other line of each one's couplet, and whether the two must be
     parallel, as in the middle of a 律诗. A line with no partner is its own.
     """
-    others, bound = [], []
+    others: list[int] = []
+    bound: list[bool] = []
     for poem in poems:
         start = len(others)
         for at, line in enumerate(poem):
@@ -137,5 +138,7 @@ class Segmenter:
                     for side in (0, 1)
                 )
                 cuts = self._alone(upper[:, -5:]), self._alone(lower[:, -5:])
-                logits[rows] = self.parallel(parallel_features(self.statistics, upper, lower, *cuts))
+                logits[rows] = self.parallel(
+                    parallel_features(self.statistics, upper, lower, *cuts)
+                )
         return np.asarray((1 + np.tanh(logits / 2)) / 2)

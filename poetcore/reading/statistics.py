@@ -28,6 +28,7 @@ class Place(IntEnum):
 PAPER_WEIGHTS = np.array([1.0, 0.05, 0.5, 0.5, 0.0], dtype=np.float32)
 REESTIMATED_WEIGHTS = np.array([1.0, 0.0, 0.0, 0.0, 1.0], dtype=np.float32)
 _SMOOTHING = 0.5
+_MIN_DOUBLINGS = 10
 
 
 def weighted_pmi(counts: Floats, char_counts: Floats, weights: Floats) -> Floats:
@@ -69,6 +70,12 @@ class VerseStatistics:
     def pmi(self, first: Ids, second: Ids, weights: Floats) -> Floats:
         char_counts = self.char_counts[np.stack([first, second], axis=-1)]
         return weighted_pmi(self.counts(first, second), char_counts, weights)
+
+    def doubled(self, chars: str) -> set[str]:
+        """Those of the characters that poets often write twice over, as one word."""
+        ids = self.encode(chars, 1)[:, 0]
+        uses = self.counts(ids, ids) @ REESTIMATED_WEIGHTS
+        return {char for char, count in zip(chars, uses, strict=True) if count >= _MIN_DOUBLINGS}
 
     def answering(self, upper: Ids, lower: Ids) -> Floats:
         """How well each character answers the one above it."""

@@ -54,11 +54,11 @@ def _batch(form: Form, device: torch.device, *arrays: NDArray[Any]) -> Batch:
     return Batch(form, *(torch.from_numpy(array.astype(np.int64)).to(device) for array in arrays))
 
 
-def plain_batches(split: dict[Form, Poems], device: torch.device) -> Iterator[Batch]:
-    """Every poem once, with nothing given but its form."""
-    for form, poems in split.items():
-        for start in range(0, len(poems.lines), 100):
-            lines = poems.lines[start : start + 100]
+def plain_batches(tokens: dict[Form, NDArray[Any]], device: torch.device) -> Iterator[Batch]:
+    """Every poem once, with nothing given but its form. Each array is [poems, lines, width]."""
+    for form, poems in tokens.items():
+        for start in range(0, len(poems), 100):
+            lines = poems[start : start + 100]
             none = np.zeros(lines.shape[:2])
             yield _batch(form, device, lines, none, none, none[:, :1], pack_cues([[]] * len(lines)))
 
@@ -116,7 +116,7 @@ def _draw_batch(
 def training_batches(
     split: dict[Form, Poems], batch_chars: int, seen_chars: int, device: torch.device
 ) -> Iterator[Batch]:
-    """Endless passes in shuffled order, one form to a batch, picking up after `seen_chars` characters."""
+    """Endless passes in shuffled order, one form to a batch, picking up after `seen_chars`."""
     weights = {
         form: poems.lines.size * (_QUATRAIN_WEIGHT if form.lines == 4 else 1)
         for form, poems in split.items()

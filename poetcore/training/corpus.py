@@ -121,7 +121,10 @@ def _read_poems(paths: list[Path], style: Style) -> list[Verse]:
 
 def _anthology_lines(package: Path) -> frozenset[str]:
     """The package has two editions of 唐诗三百首, in two layouts, so take every run of verse."""
-    paths = [*package.glob("dist/*/唐诗三百首.json"), *package.glob("dist/*/tangshisanbaishou.json")]
+    paths = [
+        *package.glob("dist/*/唐诗三百首.json"),
+        *package.glob("dist/*/tangshisanbaishou.json"),
+    ]
     text = normalise("".join(map(_read_text, paths)))
     return frozenset(re.findall(f"[{HAN}]{{5,}}(?=[,。?!;])", text))
 

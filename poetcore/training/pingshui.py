@@ -9,7 +9,14 @@ import numpy as np
 
 from poetcore.network.conditions import Style
 from poetcore.prosody.forms import FORMS, LineType, shapes, stressed_places
-from poetcore.prosody.rhymes import FREE_POLYPHONES, KEPT_APART, LEVEL_GROUPS, Readings, RhymeBook, joined
+from poetcore.prosody.rhymes import (
+    FREE_POLYPHONES,
+    KEPT_APART,
+    LEVEL_GROUPS,
+    Readings,
+    RhymeBook,
+    joined,
+)
 from poetcore.reading.segmenter import Segmenter
 from poetcore.script import normalise
 from poetcore.training.corpus import Verse
@@ -25,7 +32,8 @@ _WORD_USES, _WORD_SHARE = 6, 0.95
 _NEIGHBOURS = "东冬 江阳 支微齐灰 鱼虞 佳灰 佳麻 真文元 元寒删先 萧肴豪 庚青蒸 覃盐咸".split()
 _WIDE_OBLIQUE_GROUPS = (
     "董肿送宋 讲养绛漾 纸尾荠贿寘未霁泰队 语麌御遇 蟹贿泰卦队 轸吻阮震问愿 旱阮潸铣愿翰谏霰 "
-    "筱巧皓啸效号 哿个 马卦祃 梗迥敬径 有宥 寝沁 感琰豏勘艳陷 屋沃 觉药 质陌锡职缉 物质月曷黠屑叶 合洽"
+    "筱巧皓啸效号 哿个 马卦祃 梗迥敬径 有宥 寝沁 感琰豏勘艳陷 屋沃 觉药 质陌锡职缉 物质月曷黠屑叶 "
+    "合洽"
 ).split()
 _OBLIQUE_GROUPS = (
     "董肿讲纸尾语麌荠蟹贿轸吻阮旱潸铣筱巧皓哿马养梗迥有寝感琰豏"
@@ -85,7 +93,9 @@ def _trusted_lines(poems: list[Verse], printed: Readings) -> Iterator[tuple[str,
             for poem, line in np.argwhere(trusted & (types == line_type)).tolist():
                 text, fixed = chosen[poem].lines[line], usually if line else opening
                 wrong = {
-                    at: tone for at, tone in fixed.items() if tone not in printed.tones.get(text[at], tone)
+                    at: tone
+                    for at, tone in fixed.items()
+                    if tone not in printed.tones.get(text[at], tone)
                 }
                 if len(wrong) < 2:
                     yield text, wrong or fixed

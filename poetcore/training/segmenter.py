@@ -84,7 +84,9 @@ def _fit_cutters(
     alone, folds = np.zeros(len(early), dtype=np.float32), np.arange(len(early)) * 3 // len(early)
     for fold in range(3):
         rows = cut & (folds != fold)
-        alone[folds == fold] = fit(features[rows], early[rows], 128, 800, 0.4)(features[folds == fold])
+        alone[folds == fold] = fit(features[rows], early[rows], 128, 800, 0.4)(
+            features[folds == fold]
+        )
     paired = couplet_features(statistics, tails, alone, *partners(poems))
     couplet = fit(paired[cut], early[cut], 16, 800, 0.0)
     teacher = fit(features[cut], early[cut], 128, 1200, 0.4)
@@ -92,7 +94,9 @@ def _fit_cutters(
     more = [list(poem.lines) for poem in unlabelled]
     more_tails = _tails(statistics, more)
     more_features = ending_features(statistics, more_tails)
-    logits = couplet(couplet_features(statistics, more_tails, teacher(more_features), *partners(more)))
+    logits = couplet(
+        couplet_features(statistics, more_tails, teacher(more_features), *partners(more))
+    )
     repeats = max(1, len(logits) // len(early) // 4)  # labelled lines stay a fifth of the mix
     ending = fit(
         np.vstack([more_features, *[features[cut]] * repeats]),
@@ -115,7 +119,8 @@ def middle_couplets(poems: list[Verse]) -> tuple[list[tuple[str, ...]], list[tup
         if len(poem.lines) == 8:
             for at in (2, 4):
                 alike[len(poem.lines[0]), at].append(poem.lines[at : at + 2])
-    real, shuffled = [], []
+    real: list[tuple[str, ...]] = []
+    shuffled: list[tuple[str, ...]] = []
     for couplets in alike.values():
         order = [couplets[at] for at in np.random.default_rng(0).permutation(len(couplets))]
         real += order
@@ -123,13 +128,19 @@ def middle_couplets(poems: list[Verse]) -> tuple[list[tuple[str, ...]], list[tup
     return real, shuffled
 
 
-def _fit_parallel(statistics: VerseStatistics, ending: Perceptron, poems: list[Verse]) -> Perceptron:
+def _fit_parallel(
+    statistics: VerseStatistics, ending: Perceptron, poems: list[Verse]
+) -> Perceptron:
     features, targets = [], []
     for target, couplets in zip((1.0, 0.0), middle_couplets(poems), strict=True):
         for width in (5, 7):
             if chosen := [couplet for couplet in couplets if len(couplet[0]) == width]:
-                upper, lower = (statistics.encode(side, width) for side in zip(*chosen, strict=True))
-                cuts = [ending(ending_features(statistics, side[:, -5:])) for side in (upper, lower)]
+                upper, lower = (
+                    statistics.encode(side, width) for side in zip(*chosen, strict=True)
+                )
+                cuts = [
+                    ending(ending_features(statistics, side[:, -5:])) for side in (upper, lower)
+                ]
                 features.append(parallel_features(statistics, upper, lower, *cuts))
                 targets += [target] * len(chosen)
     return fit(np.vstack(features), np.array(targets, dtype=np.float32), 16, 1500, 0.0)

@@ -1,6 +1,7 @@
 """Writes the one file that neural training reads: tokens, labels and initial embeddings."""
 
 from collections import Counter
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +12,10 @@ from numpy.typing import NDArray
 from poetcore.network.vocabulary import PAD, SPECIAL_TOKENS, Vocabulary
 from poetcore.prosody.forms import FORMS, Form
 from poetcore.prosody.rhymes import LEVEL_GROUPS, Readings
+from poetcore.reading.segmenter import Segmenter
 from poetcore.training.corpus import Corpus, Verse
 from poetcore.training.scansion import code_points, scan
-from poetcore.training.words import title_parts, title_topics, verse_words, word_starts
+from poetcore.training.words import content_words, title_parts, title_topics
 
 VOCABULARY_SIZE = 6000
 _TITLE_LENGTH = 6
@@ -43,8 +45,13 @@ def _rhyme_number(poem: Verse, readings: Readings) -> int:
     return min((LEVEL_GROUPS.index(group) + 1 for group in groups), default=0)
 
 
+def _word_starts(line: list[str], words: Counter[str]) -> int:
+    starts = accumulate(map(len, line), initial=0)
+    return sum(1 << at for word, at in zip(line, starts, strict=False) if word in words)
+
+
 def _encode(
-    poems: list[Verse], form: Form, vocabulary: Vocabulary, usual: Readings, words: dict[str, float]
+    poems: list[Verse], form: Form, vocabulary: Vocabulary, usual: Readings, starts: list[list[int]]
 ) -> dict[str, NDArray[Any]]:
     """The fields of `batches.Poems`."""
 
@@ -60,7 +67,6 @@ def _encode(
         topics.append([padded(word, _TOPIC_LENGTH) for word in (found + [""] * _TOPICS)[:_TOPICS]])
     types, fitting = scan(code_points(poems, form), form, usual)
     tokens = np.array([vocabulary.encode(poem.text) for poem in poems], dtype=np.uint16)
-    starts = [[sum(1 << at for at in word_starts(s, words)) for s in poem.lines] for poem in poems]
     return {
         "lines": tokens.reshape(-1, form.lines, form.width),
         "types": (types * fitting).astype(np.uint8),
@@ -73,17 +79,21 @@ def _encode(
 
 
 def write_token_file(
-    path: Path, corpus: Corpus, vocabulary: Vocabulary, usual: Readings, dim: int
+    path: Path,
+    corpus: Corpus,
+    vocabulary: Vocabulary,
+    usual: Readings,
+    segmenter: Segmenter,
+    embeddings: NDArray[np.float16],
 ) -> None:
-    words = verse_words(corpus.regular)
-    arrays: dict[str, Any] = {
-        "vocabulary": np.array(vocabulary.chars),
-        "embeddings": skip_gram_embeddings(corpus, vocabulary, dim),
-    }
-    splits = {"train": corpus.regular, "validation": corpus.validation, "test": corpus.test}
+    words = content_words(segmenter.cut([poem.lines for poem in corpus.regular]))
+    arrays: dict[str, Any] = {"vocabulary": np.array(vocabulary.chars), "embeddings": embeddings}
+    splits = {"train": corpus.regular, "validation": corpus.validation}
     for split, poems in splits.items():
         for form in FORMS.values():
             if chosen := [poem for poem in poems if poem.form == form]:
-                fields = _encode(chosen, form, vocabulary, usual, words)
+                cut = segmenter.cut([poem.lines for poem in chosen])
+                starts = [[_word_starts(line, words) for line in poem] for poem in cut]
+                fields = _encode(chosen, form, vocabulary, usual, starts)
                 arrays |= {f"{split}.{form.name}.{name}": array for name, array in fields.items()}
     np.savez_compressed(path, **arrays)

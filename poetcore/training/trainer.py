@@ -31,7 +31,7 @@ CHECKPOINT_FILE = "checkpoint.safetensors"
 _BATCH_CHARS = {"cpu": 1600, "cuda": 16384}
 _LEARNING_RATE = 2e-3
 _WARM_UP_STEPS = 100
-_DECAY_SHARE = 0.45  # the rate falls to zero over this last part of the budget
+_DECAY_SHARE = 0.8  # the rate falls to zero over this last part of the budget
 _CHECKPOINT_SECONDS = 60
 _VALIDATION_SECONDS = 600
 
@@ -94,7 +94,8 @@ def train(
 ) -> TrainedNetwork:
     """Train until the weights have had `minutes` in all, or this call has used `stop_after`."""
     token_file, checkpoint = folder / TOKEN_FILE, folder / CHECKPOINT_FILE
-    split, validation = read_split(token_file, "train"), read_split(token_file, "validation")
+    split = read_split(token_file, "train")
+    validation = {form: poems.lines for form, poems in read_split(token_file, "validation").items()}
     trained = (
         TrainedNetwork.load(checkpoint, device)
         if checkpoint.exists()

@@ -64,7 +64,7 @@ def _habits(poems: list[Ids], early: Ids, size: int) -> Floats:
     roles = [*heads.T, *tails[:, :2].T, *tails[early == 1, 2:].T, *tails[early == 0, 2:].T]
     counts = np.stack([np.bincount(chars, minlength=size) for chars in roles], axis=1) + 1.0
     totals = counts.sum(axis=1, keepdims=True)
-    return np.log(np.hstack([counts / totals, totals])).astype(np.float32)
+    return np.asarray(np.log(np.hstack([counts / totals, totals])), dtype=np.float32)
 
 
 def _pairing(octaves: list[Ids], size: int) -> Floats:
@@ -109,5 +109,7 @@ def count_statistics(poems: list[Verse]) -> VerseStatistics:
         pairing=pairing,
         classes=kmeans2(pairing, _WORD_CLASSES, minit="++", seed=0)[1].astype(np.uint8),
         pairs=pairs[kept].astype(np.int32),
-        pair_counts=np.round(np.log2(1 + counts[kept]) * COUNT_STEPS).clip(max=255).astype(np.uint8),
+        pair_counts=np.round(np.log2(1 + counts[kept]) * COUNT_STEPS)
+        .clip(max=255)
+        .astype(np.uint8),
     )

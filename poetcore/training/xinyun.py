@@ -55,7 +55,10 @@ def build_xinyun(chars: Iterable[str]) -> RhymeBook:
         if ord(char) in PINYIN_DICT:
             # The dictionary lists obsolete readings too. Keep its first, and those still in use.
             first, *others = _FIXED.get(char, PINYIN_DICT[ord(char)]).split(",")
-            living = [first, *(other for other in others if in_phrases[char, other] >= _MIN_PHRASES)]
+            living = [
+                first,
+                *(other for other in others if in_phrases[char, other] >= _MIN_PHRASES),
+            ]
             for syllable in list(filter(_tone, living)) or list(filter(_tone, others))[:1]:
                 tones[char].add(_tone(syllable))
                 (groups if _tone(syllable) == "P" else oblique)[char].update(_group(syllable))

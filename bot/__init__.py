@@ -1,0 +1,1 @@
+"""The front ends: Telegram, the web page and the HTTP API. No torch."""

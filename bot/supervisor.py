@@ -1,0 +1,99 @@
+"""Runs the private Redis and the worker as children of `poetbot serve`."""
+
+import asyncio
+import ctypes
+import fcntl
+import logging
+import os
+import shutil
+import signal
+import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+
+from poetcore.errors import InputError
+from worker.settings import WorkerSettings
+
+_STOP_SECONDS = 20
+_PR_SET_PDEATHSIG = 1
+
+log = logging.getLogger(__name__)
+
+
+async def _spawn(command: list[str]) -> asyncio.subprocess.Process:
+    libc = ctypes.CDLL(None)
+
+    def die_with_parent() -> None:
+        if sys.platform == "linux":
+            libc.prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
+
+    # In a session of its own, so that Ctrl-C reaches only us, and we stop the children in order.
+    return await asyncio.create_subprocess_exec(
+        *command,
+        stdin=asyncio.subprocess.DEVNULL,
+        start_new_session=True,
+        preexec_fn=die_with_parent,
+    )
+
+
+@asynccontextmanager
+async def supervised(name: str, command: list[str]) -> AsyncIterator[None]:
+    """Keep the command running, and stop it on the way out."""
+    process = await _spawn(command)
+
+    async def restart() -> None:
+        nonlocal process
+        while True:
+            log.warning("%s stopped with status %s. Restarting it.", name, await process.wait())
+            await asyncio.sleep(1)
+            process = await _spawn(command)
+
+    restarter = asyncio.create_task(restart())
+    try:
+        yield
+    finally:
+        restarter.cancel()
+        with suppress(ProcessLookupError):
+            process.terminate()
+            try:
+                await asyncio.wait_for(process.wait(), _STOP_SECONDS)
+            except TimeoutError:
+                os.killpg(process.pid, signal.SIGKILL)
+                await process.wait()
+
+
+@asynccontextmanager
+async def private_redis(settings: WorkerSettings) -> AsyncIterator[None]:
+    program, folder, socket = (
+        shutil.which("redis-server"),
+        settings.data_dir,
+        settings.private_socket,
+    )
+    if not program:
+        raise InputError("redis-server is not installed. Install it, or set REDIS_URL.")
+    try:
+        for needed in (folder, socket.parent):
+            needed.mkdir(mode=0o700, parents=True, exist_ok=True)
+        lock = (folder / "serve.lock").open("w")
+    except OSError as error:
+        raise InputError(f"Cannot use {folder} as POETBOT_DATA_DIR: {error.strerror}.") from error
+    with lock:
+        if socket.parent != folder and socket.parent.lstat().st_uid != os.getuid():
+            raise InputError(f"{socket.parent} belongs to another user, so it is not safe to use.")
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(f"Another `poetbot serve` is using {folder}.") from None
+        options = {
+            "port": 0,
+            "unixsocket": socket,
+            "unixsocketperm": 700,
+            "dir": folder,
+            "logfile": folder / "redis.log",
+            "appendonly": "yes",
+            "save": "",
+            "maxmemory-policy": "noeviction",
+        }
+        arguments = [str(part) for name, value in options.items() for part in (f"--{name}", value)]
+        async with supervised("Redis", [program, *arguments]):
+            yield

@@ -1,0 +1,42 @@
+import { api, attempt, byId, element } from "./page.js";
+
+const VERDICTS = {
+  regular: "合律 It keeps the rules",
+  faulty: "不合律 It breaks the rules",
+  "old style": "古体 Old style",
+  "cannot judge": "无法判断 Cannot judge",
+};
+
+function markedLine(words, tones, findings) {
+  let position = 0;
+  const markedChar = (char) => {
+    const tone = tones[position++];
+    const severities = findings.filter((found) => found.position === position).map((found) => found.severity);
+    return tone ? element("ruby", severities.join(" "), char, element("rt", "", tone)) : char;
+  };
+  return element("p", "", ...words.map((word) => element("span", "word", ...[...word].map(markedChar))));
+}
+
+// Takes the answer of /api/check, or of /api/segment, which has only the words.
+function show({ words, verdict, tones = [], findings = [], parallelism = [], form, pattern, book, rhyme }) {
+  const scores = parallelism.length && `对仗 ${parallelism.map((score) => score.toFixed(2)).join(", ")}`;
+  byId("verdict").textContent = VERDICTS[verdict] ?? "";
+  byId("facts").textContent = [form, pattern, book, rhyme, scores].filter(Boolean).join(" · ");
+  byId("marked").replaceChildren(
+    ...words.map((line, at) => markedLine(line, tones[at] ?? "", findings.filter((found) => found.line === at + 1))),
+  );
+  byId("findings").replaceChildren(
+    ...findings.map(({ severity, kind, line, position, char, explanation }) =>
+      element("li", "", element("b", severity, kind), ` line ${line}, character ${position} (${char}): ${explanation}`),
+    ),
+  );
+  byId("report").hidden = false;
+}
+
+byId("check").addEventListener("submit", (event) => {
+  event.preventDefault();
+  byId("report").hidden = true;
+  attempt(byId("check-status"), "", async () =>
+    show(await api(event.submitter.value, { text: byId("text").value, book: byId("book").value })),
+  );
+});

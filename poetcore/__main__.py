@@ -1,0 +1,4 @@
+from poetcore.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Measures a bundle. Nothing here is loaded to write a poem."""

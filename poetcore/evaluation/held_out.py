@@ -1,0 +1,55 @@
+"""The figures that need the corpus: perplexity, parallelism and the rhyme table's coverage."""
+
+import re
+from collections import Counter
+
+import numpy as np
+from scipy.stats import mannwhitneyu
+
+from poetcore import bundle as files
+from poetcore.bundle import Bundle
+from poetcore.network.storage import TrainedNetwork, best_device
+from poetcore.network.vocabulary import UNKNOWN
+from poetcore.prosody.checker import LOOSE_PARALLELISM
+from poetcore.prosody.forms import FORMS
+from poetcore.reading.reader import Reader
+from poetcore.reading.segmenter import Segmenter
+from poetcore.script import HAN
+from poetcore.training.batches import plain_batches
+from poetcore.training.corpus import Corpus, Verse
+from poetcore.training.loss import perplexity
+from poetcore.training.segmenter import middle_couplets
+
+
+def parallelism_figures(segmenter: Segmenter, poems: list[Verse]) -> tuple[float, float]:
+    """The AUC of real middle couplets against shuffled ones, and the share of them warned of."""
+    real, shuffled = map(segmenter.parallelism, middle_couplets(poems))
+    auc = mannwhitneyu(real, shuffled).statistic / (len(real) * len(shuffled))
+    return float(auc), float((real < LOOSE_PARALLELISM).mean())
+
+
+def held_out_report(bundle: Bundle, corpus: Corpus, device: str | None) -> str:
+    trained = TrainedNetwork.load(bundle.file(files.NETWORK), best_device(device))
+    reader, rows = Reader(bundle), []
+    for name, lines in (("quatrains", 4), ("律诗", 8)):
+        tokens = {
+            form: np.array([trained.vocabulary.encode(poem.text) for poem in poems]).reshape(
+                -1, lines, form.width
+            )
+            for form in FORMS.values()
+            if form.lines == lines and (poems := [p for p in corpus.test if p.form == form])
+        }
+        score = perplexity(trained.network, plain_batches(tokens, trained.network.device))
+        unknown = np.concatenate([array.ravel() for array in tokens.values()]) == UNKNOWN
+        count = sum(map(len, tokens.values()))
+        rows.append(f"Perplexity on {count} test {name}: {score:.1f}; unknown {unknown.mean():.2%}")
+
+    auc, warned = parallelism_figures(reader.segmenter, corpus.test)
+    rows.append(f"Parallelism: AUC {auc:.3f}; {warned:.1%} of real middle couplets get a warning")
+
+    text = "".join(poem.text for poem in corpus.train + corpus.validation + corpus.test)
+    uses = Counter(re.sub(f"[^{HAN}]", "", text))
+    for name in files.RHYME_BOOKS:
+        known = sum(uses[char] for char in reader.book(name).listed.tones)
+        rows.append(f"{name} covers {known / uses.total():.3%} of the corpus's characters")
+    return "\n".join(rows)

@@ -1,0 +1,203 @@
+"""Builds a whole bundle, step by step. A step whose file is in the work folder is not repeated."""
+
+import json
+import logging
+import math
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from poetcore import bundle as files
+from poetcore.bundle import Bundle, checksum
+from poetcore.errors import InputError
+from poetcore.network.model import Dimensions
+from poetcore.network.storage import TrainedNetwork, best_device
+from poetcore.network.vocabulary import Vocabulary
+from poetcore.prosody.rhymes import RhymeBook
+from poetcore.reading.segmenter import Segmenter
+from poetcore.themes import siglip
+from poetcore.themes.lexicon import Lexicon
+from poetcore.training import sources
+from poetcore.training.corpus import Corpus, read_corpus
+from poetcore.training.lexicon import learn_lexicon
+from poetcore.training.pingshui import learn_pingshui
+from poetcore.training.segmenter import LABELS, read_labels, train_segmenter
+from poetcore.training.theme_embeddings import write_theme_embeddings
+from poetcore.training.theme_list import read_theme_list
+from poetcore.training.token_file import choose_vocabulary, skip_gram_embeddings, write_token_file
+from poetcore.training.topics import train_topics
+from poetcore.training.trainer import CHECKPOINT_FILE, TOKEN_FILE, train
+from poetcore.training.xinyun import build_xinyun
+from poetcore.writing.masks import writable_tones
+
+_PINGSHUI, _XINYUN = files.RHYME_BOOKS["平水韵"], files.RHYME_BOOKS["中华新韵"]
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Inputs:
+    corpus: Path | None = None  # the unpacked chinese-poetry package; fetched if None
+    rhyme_table: Path | None = None  # likewise
+    data: Path | None = None  # a folder of more poems (poet.*.json) and prose (prose*.txt)
+    lexicon: Path | None = None  # 诗学含英, in place of a learned lexicon
+
+    def data_files(self, pattern: str) -> list[Path]:
+        return sorted(self.data.glob(pattern)) if self.data else []
+
+    @property
+    def poems(self) -> list[Path]:
+        return self.data_files("poet.*.json*")
+
+    @property
+    def prose(self) -> list[Path]:
+        return self.data_files("prose*.txt*")
+
+    def describe(self) -> dict[str, str]:
+        """Each source by name, with its version or checksum."""
+        for path in filter(None, (self.corpus, self.rhyme_table, self.data, self.lexicon)):
+            if not path.exists():
+                raise InputError(f"{path} does not exist.")
+        if self.data and not self.poems + self.prose:
+            raise InputError(f"{self.data} holds no poet.*.json or prose*.txt, plain or as .xz.")
+        given = filter(None, [*self.poems, *self.prose, self.lexicon])
+        return {
+            "corpus": self.corpus.resolve().name if self.corpus else sources.CORPUS,
+            "rhyme table": checksum(self.rhyme_table) if self.rhyme_table else sources.RHYME_TABLE,
+            "vision model": f"{siglip.MODEL}@{siglip.REVISION}",
+        } | {path.name: checksum(path) for path in given}
+
+    def read_corpus(self, work: Path) -> Corpus:
+        work.mkdir(parents=True, exist_ok=True)
+        return read_corpus(self.corpus or sources.fetch_corpus(work), self.poems, self.prose)
+
+
+class _Steps:
+    def __init__(self, work: Path, inputs: Inputs, device: torch.device) -> None:
+        self.work, self.inputs, self.device = work, inputs, device
+
+    def run(self) -> None:
+        steps: dict[str, Callable[[Path], None]] = {
+            files.SEGMENTER: self._train_segmenter,
+            _XINYUN: self._build_xinyun,
+            _PINGSHUI: self._learn_pingshui,
+            files.LEXICON: self._make_lexicon,
+            files.TOPICS: self._train_topics,
+            files.THEME_EMBEDDINGS: self._embed_themes,
+            TOKEN_FILE: self._write_tokens,
+        }
+        for name, step in steps.items():
+            if not (self.work / name).exists():
+                log.info("Making %s", name)
+                step(partial := self.work / f"partial-{name}")
+                partial.replace(self.work / name)
+
+    @cached_property
+    def _corpus(self) -> Corpus:
+        corpus = self.inputs.read_corpus(self.work)
+        held_out = len(corpus.validation) + len(corpus.test)
+        log.info("%d poems to train on, and %d held out", len(corpus.regular), held_out)
+        return corpus
+
+    @cached_property
+    def _segmenter(self) -> Segmenter:
+        return Segmenter.load(self.work / files.SEGMENTER)
+
+    @cached_property
+    def _cut(self) -> list[list[list[str]]]:
+        return self._segmenter.cut([poem.lines for poem in self._corpus.regular])
+
+    @cached_property
+    def _resumed(self) -> TrainedNetwork | None:
+        checkpoint = self.work / CHECKPOINT_FILE
+        return TrainedNetwork.load(checkpoint, torch.device("cpu")) if checkpoint.exists() else None
+
+    @cached_property
+    def _vocabulary(self) -> Vocabulary:
+        return (
+            self._resumed.vocabulary if self._resumed else choose_vocabulary(self._corpus.regular)
+        )
+
+    def _train_segmenter(self, path: Path) -> None:
+        train_segmenter(self._corpus, read_labels(LABELS / "train.txt")).save(path)
+
+    def _build_xinyun(self, path: Path) -> None:
+        build_xinyun({char for poem in self._corpus.train for char in poem.text}).save(path)
+
+    def _learn_pingshui(self, path: Path) -> None:
+        table = self.inputs.rhyme_table or sources.fetch_rhyme_table(self.work)
+        mandarin = RhymeBook.load(self.work / _XINYUN)
+        learn_pingshui(self._corpus.regular, table, self._segmenter, mandarin).save(path)
+
+    def _make_lexicon(self, path: Path) -> None:
+        if self.inputs.lexicon:
+            Lexicon.read_shixuehanying(self.inputs.lexicon).save(path)
+        else:
+            writable = writable_tones(RhymeBook.load(self.work / _PINGSHUI), self._vocabulary)
+            learn_lexicon(read_theme_list(), self._corpus.regular, self._cut, writable).save(path)
+
+    def _train_topics(self, path: Path) -> None:
+        irregular = [" ".join(poem.lines) for poem in self._corpus.train if not poem.form]
+        lexicon = Lexicon.load(self.work / files.LEXICON)
+        train_topics(self._cut, irregular + self._corpus.other_texts, lexicon).save(path)
+
+    def _embed_themes(self, path: Path) -> None:
+        write_theme_embeddings(path, read_theme_list(), siglip.Siglip(self.device).embed_texts)
+
+    def _write_tokens(self, path: Path) -> None:
+        embeddings = (
+            np.zeros(0, dtype=np.float16)  # a checkpoint has its own
+            if self._resumed
+            else skip_gram_embeddings(self._corpus, self._vocabulary, Dimensions.dim)
+        )
+        usual = RhymeBook.load(self.work / _PINGSHUI).usual
+        write_token_file(path, self._corpus, self._vocabulary, usual, self._segmenter, embeddings)
+
+
+def _claim(work: Path, described: dict[str, str]) -> None:
+    """Refuse to finish one run's steps with another's inputs."""
+    record = work / "sources.json"
+    if record.exists() and json.loads(record.read_bytes()) != described:
+        raise InputError(f"{work} holds a run with other inputs. Choose another --work folder.")
+    work.mkdir(parents=True, exist_ok=True)
+    record.write_text(json.dumps(described), encoding="utf-8")
+
+
+def build_bundle(
+    work: Path,
+    out: Path,
+    inputs: Inputs,
+    minutes: float,
+    *,
+    stop_after: float = math.inf,
+    start_from: Bundle | None = None,
+    device: str | None = None,
+    command: str = "",
+) -> Bundle:
+    """`minutes` is the network's whole budget, with any training that it has already had."""
+    described, chosen = inputs.describe(), best_device(device)
+    if not (out / files.MANIFEST).exists() and any((out / name).exists() for name in files.FILES):
+        raise InputError(f"{out} has files of a bundle's names, and is no bundle. Choose another.")
+    _claim(work, described)
+    if start_from and not (work / CHECKPOINT_FILE).exists():
+        if (work / TOKEN_FILE).exists():
+            raise InputError(f"{work} holds a run with its own vocabulary. Choose another --work.")
+        shutil.copyfile(start_from.file(files.NETWORK), work / CHECKPOINT_FILE)
+    _Steps(work, inputs, chosen).run()
+    trained = train(work, minutes, chosen, stop_after)
+    trained.optimizer_state = {}
+    trained.save(work / files.NETWORK, torch.float16)
+
+    out.mkdir(parents=True, exist_ok=True)
+    for name in files.FILES:
+        shutil.copyfile(work / name, out / name)
+    training = {
+        "minutes": round(trained.progress.seconds / 60, 1),
+        "characters": trained.progress.chars,
+    }
+    return Bundle.seal(out, {"command": command, "sources": described, "training": training})

@@ -1,0 +1,1 @@
+"""The three stages, and the beam search that they share."""

@@ -1,0 +1,178 @@
+"""The rules of verse as masks over the vocabulary."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from poetcore.errors import InputError
+from poetcore.network.vocabulary import PAD, SPECIAL_TOKENS, UNKNOWN, Vocabulary
+from poetcore.prosody.forms import Form, stressed_places, word_places
+from poetcore.prosody.rhymes import FREE_POLYPHONES, LEVEL_GROUPS, RhymeBook
+from poetcore.script import normalise
+
+_DOUBLING_PENALTY = 1.5  # unchecked, the network opens every other line with a 叠字
+# The tones that a template asks of a word's two characters. Rule 0 asks nothing.
+_PAIR_RULES = {"".join(tones): rule for rule, tones in enumerate(product("xPZ", repeat=2))}
+
+
+class LineMask(NamedTuple):
+    """One way to write a line, by step."""
+
+    bias: Tensor  # [steps, tokens]: -inf where banned, and elsewhere a preference
+    joined: Tensor  # [steps]: whether this character and the one before can be one word
+    pair_rule: Tensor  # [steps]: the tones asked of those two
+
+    def forcing(self, tokens: Sequence[int], at: int) -> "LineMask":
+        bias = self.bias.clone()
+        bias[at : at + len(tokens)] = -torch.inf
+        bias[range(at, at + len(tokens)), list(tokens)] = 0
+        return self._replace(bias=bias)
+
+    def backward(self, last: int, steps: int) -> "LineMask":
+        """For writing leftwards from place `last` to the line's start, and then padding."""
+        order = torch.arange(last - 1, last - 1 - steps, -1, device=self.bias.device)
+        place, inside = order.clamp(min=0), order >= 0
+        mask = LineMask(
+            self.bias[place], self.joined[place + 1] & inside, self.pair_rule[place + 1] * inside
+        )
+        return mask.forcing([PAD] * (steps - last), last)
+
+
+def _clashes(reading: str, asked: str) -> bool:
+    return any({has, wanted} == {"P", "Z"} for has, wanted in zip(reading, asked, strict=True))
+
+
+class PairBans:
+    """Bans a character that would make a word whose reading has the wrong tone for its place."""
+
+    def __init__(
+        self, word_tones: dict[str, str], vocabulary: Vocabulary, backward: bool, doubling: Tensor
+    ) -> None:
+        self.doubling = doubling  # [tokens]: what it costs to write each as a 叠字
+        device = doubling.device
+        rules = {
+            reading: [rule for asked, rule in _PAIR_RULES.items() if _clashes(reading, asked)]
+            for reading in _PAIR_RULES
+        }
+        banned: dict[tuple[int, int], list[int]] = defaultdict(list)
+        for word, reading in word_tones.items():
+            previous, token = vocabulary.encode(word[::-1] if backward else word)
+            for rule in rules[reading]:
+                banned[rule, previous].append(token)
+        rows = np.zeros((len(_PAIR_RULES), len(vocabulary)), dtype=np.int64)
+        lists = np.full((len(banned) + 1, max(map(len, banned.values()), default=1)), UNKNOWN, "i2")
+        for row, (key, tokens) in enumerate(banned.items(), 1):
+            rows[key], lists[row, : len(tokens)] = row, tokens
+        self._rows, self._lists = (torch.from_numpy(array).to(device) for array in (rows, lists))
+
+    def after(self, previous: Tensor, rule: Tensor) -> Tensor:
+        """[...] → [..., most] banned tokens, filled out with UNKNOWN."""
+        return self._lists[self._rows[rule, previous]].long()
+
+
+def writable_tones(book: RhymeBook, vocabulary: Vocabulary) -> dict[str, str]:
+    """The characters that may be written, with their tones.
+
+    Left out: those of unknown tone, those that many fonts lack, and those that a reader of the
+    poem would take for a variant of another. 乾 is safe, as the checker looks it up as written.
+    """
+    alone = normalise(" ".join(vocabulary.chars)).split(" ")
+    return {
+        char: book.usual.tones[char]
+        for char, read_as in zip(vocabulary.chars, alone, strict=True)
+        if char in book.usual.tones and "\u4e00" <= char <= "\u9fff" and char in read_as + "乾"
+    }
+
+
+class Masks:
+    def __init__(
+        self, book: RhymeBook, vocabulary: Vocabulary, doubles: set[str], device: torch.device
+    ) -> None:
+        """`doubles` are the characters that poets write as 叠字."""
+        self._doubles = doubles
+        self._vocabulary, self._device, self._word_tones = vocabulary, device, book.word_tones
+        self._tones = writable_tones(book, vocabulary)
+        self._groups = {char: book.usual.groups.get(char, "") for char in self._tones}
+        self._by_tone = {
+            (tone, stressed): self._only([c for c in self._tones if self._takes(c, tone, stressed)])
+            for tone, stressed in product("xPZ", (False, True))
+        }
+        self._members: dict[str, list[str]] = {group: [] for group in LEVEL_GROUPS}
+        for char, groups in self._groups.items():
+            for group in groups:
+                self._members[group].append(char)
+        self._by_group = {group: self._only(chars) for group, chars in self._members.items()}
+        doubling = self._only(list(doubles)) - _DOUBLING_PENALTY
+        self.forward_bans = PairBans(book.word_tones, vocabulary, False, doubling)
+        self.backward_bans = PairBans(book.word_tones, vocabulary, True, doubling)
+
+    @property
+    def writable(self) -> Collection[str]:
+        return self._tones
+
+    def _only(self, chars: list[str]) -> Tensor:
+        mask = np.full(len(self._vocabulary), -np.inf, dtype=np.float32)
+        mask[self._vocabulary.encode("".join(chars))] = 0
+        mask[:SPECIAL_TOKENS] = -np.inf
+        return torch.from_numpy(mask).to(self._device)
+
+    def _takes(self, char: str, tone: str, stressed: bool) -> bool:
+        """The network has learned which sense of a polyphone suits a stressed place. Elsewhere
+        poets bend the tone too often to learn from, so a fixed tone there takes no polyphone.
+        """
+        tones = self._tones.get(char, "")
+        if tone == "x":
+            return bool(tones)
+        return tone == tones or (tone in tones and (stressed or char in FREE_POLYPHONES))
+
+    def open_groups(self, form: Form) -> set[str]:
+        """The groups that a poem cannot use up, however it spends its characters."""
+        groups = {g for g, chars in self._members.items() if len(chars) > form.lines * form.width}
+        if not groups:
+            raise InputError(f"This bundle knows too few rhymes to write a {form.name}.")
+        return groups
+
+    def groups_of(self, char: str) -> set[str]:
+        return set(self._groups[char])
+
+    def admits(self, phrase: str, at: int, template: str, groups: set[str]) -> bool:
+        """Whether a line of this template can hold the phrase at that place."""
+        width, end = len(template), at + len(phrase)
+        words = [(place, phrase[place - at : place - at + 2]) for place in word_places(width)]
+        words = [(place, word) for place, word in words if at <= place < end - 1]
+        doubled = {word[0] for _, word in words if word[0] == word[1]} & self._doubles
+        return (
+            all(
+                self._takes(char, template[place], place in stressed_places(width))
+                for place, char in enumerate(phrase, at)
+            )
+            and len(set(phrase)) == len(phrase) - len(doubled)
+            and not any(
+                _clashes(self._word_tones.get(word, "xx"), template[place : place + 2])
+                for place, word in words
+            )
+            and (end < width or template[-1] == "Z" or bool(self.groups_of(phrase[-1]) & groups))
+        )
+
+    def line(self, template: str, groups: set[str], used: str, preference: Tensor) -> LineMask:
+        """A line that follows the template, rhymes in `groups` if it ends level, and takes none
+        of the `used` characters. `preference` is [width, tokens].
+        """
+        width = len(template)
+        stressed = stressed_places(width)
+        bias = preference + torch.stack(
+            [self._by_tone[tone, place in stressed] for place, tone in enumerate(template)]
+        )
+        if template[-1] == "P":
+            bias[-1] += torch.stack([self._by_group[group] for group in groups]).amax(dim=0)
+        bias[:, self._vocabulary.encode(used)] = -torch.inf
+        joined = [place - 1 in word_places(width) for place in range(width)]
+        rules = [
+            _PAIR_RULES[template[at - 1 : at + 1]] if on else 0 for at, on in enumerate(joined)
+        ]
+        return LineMask(bias, *(torch.tensor(row, device=self._device) for row in (joined, rules)))

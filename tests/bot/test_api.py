@@ -1,0 +1,107 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from poetcore import check
+from tests.support.server import ADMIN_TOKEN
+from tests.support.shared import STORK_TOWER, crescent_moon
+
+
+def test_a_theme_comes_back_as_a_titled_poem_of_the_form_asked(server):
+    poem = server.write(json={"theme": "明月", "form": "五绝"})
+    report = check("\n".join(poem["lines"]))
+    assert (poem["status"], poem["themes"], report.form, report.ok) == (
+        "done",
+        ["明月"],
+        "五绝",
+        True,
+    )
+    assert poem["title"]
+
+
+def test_a_seed_repeats_a_poem_and_no_seed_does_not(server):
+    seeded = [server.write(json={"theme": "梅花", "seed": 5})["lines"] for _ in range(2)]
+    assert seeded[0] == seeded[1]
+    assert len({server.write(json={"theme": "梅花"})["seed"] for _ in range(2)}) == 2
+
+
+def test_an_uploaded_photo_is_recognised(server):
+    poem = server.write(files={"photo": ("night.jpg", crescent_moon())}, data={"theme": ""})
+    assert "月" in poem["themes"][0]
+
+
+def test_a_burst_is_all_answered_and_a_bad_job_fails_alone(server):
+    requests = [{"json": {"theme": "春雨", "form": form}} for form in ("五绝", "七绝") * 6]
+    requests.insert(5, {"files": {"photo": ("notes.jpg", b"not a picture")}})
+    with ThreadPoolExecutor(len(requests)) as pool:
+        outcomes = list(pool.map(lambda request: server.write(**request), requests))
+    failed = outcomes.pop(5)
+    assert (failed["status"], "not a picture" in failed["error"]) == ("failed", True)
+    assert [len(poem["lines"][0]) for poem in outcomes] == [5, 7] * 6
+
+
+@pytest.mark.parametrize(
+    ("request_", "status", "cause"),
+    [
+        ({"json": {"theme": " \u200b"}}, 400, "empty"),
+        ({"json": {}}, 400, "empty"),
+        ({"json": {"theme": "月" * 201}}, 400, "too long"),
+        ({"json": {"theme": "月" * 100_000}}, 413, "too long"),
+        ({"json": {"theme": 5}}, 400, "theme"),
+        ({"json": ["明月"]}, 400, "object"),
+        ({"json": {"theme": "明月", "form": "sonnet"}}, 400, "五绝"),
+        ({"content": "明月".encode("gbk")}, 400, "Invalid JSON"),
+        ({"files": {"photo": ("empty.jpg", b"")}}, 400, "empty"),
+        ({"files": {"photo": ("big.jpg", bytes(21 << 20))}}, 413, "20 MB"),
+        ({"files": {"photo": (None, "lake.jpg")}}, 400, "file upload"),
+        ({"content": b"x", "headers": {"Content-Type": "multipart/form-data"}}, 400, "malformed"),
+    ],
+)
+def test_a_bad_request_gets_its_cause(server, request_, status, cause):
+    response = server.http.post("/api/poems", **request_)
+    assert (response.status_code, cause in response.json()["error"]) == (status, True), (
+        response.text
+    )
+
+
+def test_unknown_poems_and_bad_waits_are_refused(server):
+    assert server.http.get("/api/poems/nothing?wait=5").status_code == 404
+    assert server.http.post("/api/poems/nothing/votes", json={"value": 1}).status_code == 404
+    assert server.http.get("/api/poems/nothing?wait=nan").status_code == 400
+
+
+def test_a_vote_is_counted_once_and_can_be_changed_or_taken_back(server):
+    def votes():
+        figures = server.http.get("/api/stats").json()
+        return figures["up"] - before["up"], figures["down"] - before["down"]
+
+    id_ = server.write(json={"theme": "明月"})["id"]
+    before = server.http.get("/api/stats").json()
+    for value, counted in ((1, (1, 0)), (1, (1, 0)), (-1, (0, 1)), (0, (0, 0))):
+        assert server.http.post(f"/api/poems/{id_}/votes", json={"value": value}).status_code == 200
+        assert votes() == counted
+    for value in (2, True, "1", None):
+        assert server.http.post(f"/api/poems/{id_}/votes", json={"value": value}).status_code == 400
+
+
+def test_figures_across_chats_need_the_admin_token(server, telegram):
+    def stats(token):
+        return server.http.get("/api/stats", headers={"Authorization": f"Bearer {token}"})
+
+    telegram.ask(telegram.new_id(), text="明月")
+    assert stats(ADMIN_TOKEN).json()["poems"] > server.http.get("/api/stats").json()["poems"]
+    assert stats("guess").status_code == 401
+
+
+def test_poems_are_checked_and_segmented(server):
+    report = server.http.post("/api/check", json={"text": STORK_TOWER}).json()
+    assert (report["ok"], report["rhyme"], report["tones"][1]) == (True, "下平十一尤", "平平仄仄平")
+    words = server.http.post("/api/segment", json={"text": "黄河入海流"}).json()["words"]
+    assert words == [["黄河", "入海", "流"]]
+    assert server.http.post("/api/check", json={"text": "hello"}).status_code == 400
+
+
+def test_the_probes_answer(server):
+    server.write(json={"theme": "明月"})
+    assert [server.http.get(path).status_code for path in ("/healthz", "/readyz")] == [200, 200]
+    assert "\npoetbot_workers 1\n" in server.http.get("/metrics").text

@@ -1,0 +1,138 @@
+import io
+import struct
+import zlib
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from poetcore import InputError, Request
+from poetcore.themes.lexicon import Lexicon, subject_of
+from poetcore.themes.pictures import open_picture
+from poetcore.training.theme_list import read_theme_list
+from tests.support.shared import SHARED, crescent_moon, encoded, needs_shared
+
+
+def test_there_are_1000_themes_with_phrases_and_300_can_be_seen(poet):
+    listed = read_theme_list()
+    assert [theme.name for theme in listed] == list(poet.lexicon.themes)
+    assert sum(bool(theme.related) for theme in poet.lexicon.themes.values()) >= 1000
+    assert len(poet.recognize(crescent_moon(), count=2000)) >= 300
+    terms = [term for theme in listed for term in (theme.name, *theme.aliases)]
+    assert len(terms) == len(set(terms))
+
+
+def test_every_theme_can_open_a_poem_of_either_width(poet):
+    for name, theme in poet.lexicon.themes.items():
+        for form in ("五绝", "七绝"):
+            [draft] = poet._start(Request.of(name, form=form, effort="fast"), seed=0)
+            assert draft.phrase in theme.key_phrases, name
+
+
+@pytest.mark.parametrize(
+    ("words", "themes"),
+    [
+        ("明月", ["明月"]),
+        (" 月亮！", ["明月"]),
+        ("思鄉", ["思乡"]),
+        ("想家了", ["思乡"]),
+        ("Homesick", ["思乡"]),
+        ("a poem about cats", ["猫"]),
+        ("🐼", ["熊猫"]),
+        ("冰轮", ["明月"]),
+        ("写一首关于秋天的五言绝句", ["秋天"]),
+        ("祝妈妈生日快乐", ["生日", "母亲"]),
+        ("今天下雨", ["雨"]),
+        ("我家的猫", ["猫"]),
+    ],
+)
+def test_themes_are_found_in_what_people_type(poet, words, themes):
+    assert [theme.name for theme in poet.lexicon.find(subject_of(words))] == themes
+
+
+def test_words_outside_the_lexicon_go_to_the_nearest_theme(poet):
+    assert not poet.lexicon.find("cappuccino")
+    assert poet.write("cappuccino", effort="fast").themes == ["咖啡"]
+
+
+@pytest.mark.parametrize(
+    ("words", "given", "form"),
+    [
+        ("明月", None, "七绝"),
+        ("写一首五言绝句", None, "五绝"),
+        ("七律 秋", None, "七律"),
+        ("七律 秋", "五絕", "五绝"),
+        ("五月七夕", None, "七绝"),
+    ],
+)
+def test_the_form_is_given_or_named_in_the_words(words, given, form):
+    assert Request.of(words, form=given).form == form
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ({}, "empty"),
+        ({"words": "\ufeff\u3000\n"}, "empty"),
+        ({"words": "月" * 201}, "201 characters"),
+        ({"words": "月", "form": "五"}, "form"),
+        ({"words": "月", "effort": "max"}, "effort"),
+        ({"words": "月", "seed": -1}, "seed"),
+        ({"photo": "missing.jpg"}, "No such file"),
+        ({"photo": b""}, "empty"),
+        ({"photo": b"%PDF-1.4"}, "not a picture"),
+        ({"photo": crescent_moon()[:3000]}, "cut short"),
+        ({"photo": bytes(20 << 20) + b"!"}, "20 MB"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_bad_input_raises_a_value_error_that_names_the_cause(poet, arguments, cause):
+    with pytest.raises(ValueError, match=cause):
+        poet.write(**arguments)
+
+
+@pytest.mark.parametrize("side", [11_000, 60_000])
+def test_a_huge_picture_is_refused_from_its_header(side):
+    png = bytearray(encoded(Image.new("L", (1, 1)), "PNG"))
+    png[16:24] = struct.pack(">II", side, side)
+    png[29:33] = struct.pack(">I", zlib.crc32(png[12:29]))
+    with pytest.raises(InputError, match="120 megapixels"):
+        open_picture(bytes(png), 224)
+
+
+def test_pictures_come_out_upright_opaque_and_at_their_true_brightness():
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    assert open_picture(encoded(Image.new("RGB", (40, 20)), exif=exif), 224).size == (20, 40)
+    clear = encoded(Image.new("RGBA", (8, 8), (0, 0, 0, 0)), "PNG")
+    assert open_picture(clear, 224).getpixel((0, 0)) == (255, 255, 255)
+    grey = encoded(Image.fromarray(np.full((8, 8), 0x8000, dtype=np.uint16)), "PNG")
+    assert open_picture(grey, 224).getpixel((0, 0)) == (128, 128, 128)
+
+
+@needs_shared
+def test_every_ordinary_format_opens():
+    paths = [path for path in (SHARED / "image-formats").iterdir() if path.suffix != ".tsv"]
+    assert len(paths) >= 25
+    for path in paths:
+        picture = open_picture(path.read_bytes(), 224)
+        assert (picture.mode, np.asarray(picture).std() > 1) == ("RGB", True), path.name
+
+
+def test_a_photo_is_recognised_from_a_path_or_bytes(poet, tmp_path):
+    path = tmp_path / "night.png"
+    Image.open(io.BytesIO(crescent_moon())).save(path)
+    for photo in (path, crescent_moon()):
+        first, second, *_ = poet.recognize(photo)
+        assert "月" in first.name
+        assert 1 >= first.score > second.score > 0
+
+
+def test_a_lexicon_file_is_read_however_it_was_saved(tmp_path):
+    rows = ["<begin>\t1\t天文类", "1\t雪\t琼瑶 飞雪 玉树开琼花", "", "<end>\t1\t天文类"]
+    path = tmp_path / "lexicon.txt"
+    path.write_bytes("\r\n".join(rows).replace("飞", "飛").encode("utf-8-sig"))
+    assert Lexicon.read_shixuehanying(path).themes["雪"].phrases == ["飞雪", "琼瑶"]
+    path.write_text("雪,琼瑶")
+    with pytest.raises(InputError, match="Line 1"):
+        Lexicon.read_shixuehanying(path)

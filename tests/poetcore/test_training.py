@@ -1,0 +1,126 @@
+import json
+import logging
+import re
+import shutil
+from dataclasses import replace
+
+import pytest
+import torch
+
+from poetcore import InputError, Poet, check
+from poetcore.bundle import NETWORK, Bundle
+from poetcore.cli import main
+from poetcore.network.conditions import Style
+from poetcore.network.storage import TrainedNetwork
+from poetcore.prosody.rhymes import LEVEL_GROUPS
+from poetcore.reading.reader import shipped_reader
+from poetcore.training.build import Inputs, build_bundle
+from poetcore.training.corpus import deduplicate, hold_out, parse_poem, read_corpus
+from poetcore.training.segmenter import LABELS, read_labels
+from poetcore.training.trainer import CHECKPOINT_FILE, TOKEN_FILE, train
+from tests.support.shared import STORK_TOWER
+
+
+def poem(text, title="题"):
+    return parse_poem(title, [text], Style.TANG)
+
+
+def records(name):
+    poems = [["".join(words) + "。" for words in row] for row in read_labels(LABELS / name)]
+    return [{"title": lines[0][:2], "paragraphs": lines} for lines in poems if len(lines) > 1]
+
+
+@pytest.fixture(scope="module")
+def inputs(tmp_path_factory):
+    """1,500 Tang poems in the corpus's layout, and a rhyme table in the printed one's."""
+    folder = tmp_path_factory.mktemp("corpus")
+    (folder / "dist" / "quantangshi").mkdir(parents=True)
+    (folder / "dist" / "quantangshi" / "poet.tang.0.json").write_text(
+        json.dumps(records("train.txt"))
+    )
+    usual = shipped_reader().book().usual
+    level = {g: [c for c, groups in usual.groups.items() if g in groups] for g in LEVEL_GROUPS}
+    oblique = {number: [] for number in range(76)}
+    oblique[0] = [char for char, tones in usual.tones.items() if "Z" in tones]
+    (folder / "table.json").write_text(json.dumps({"ping": {"": level}, "ze": {"": oblique}}))
+    return Inputs(folder, folder / "table.json")
+
+
+@pytest.fixture(scope="module")
+def work(tmp_path_factory, inputs):
+    """A run that has had the first slice of its budget."""
+    folder = tmp_path_factory.mktemp("work")
+    paths = ["--work", folder, "--corpus", inputs.corpus, "--rhyme-table", inputs.rhyme_table]
+    main(["train", *map(str, paths), "--minutes", "0.3", "--stop-after", "0.03"])
+    return folder
+
+
+def test_scripts_and_variants_are_one_poem_and_so_are_near_duplicates():
+    copies = [
+        STORK_TOWER,
+        "白日依山盡，黃河入海流。欲窮千里目，更上一層樓。",
+        STORK_TOWER.replace("一层", "一重").replace("依", "倚"),
+    ]
+    echo = "白日依山尽，孤帆带月归。故人天际远，秋雁数行飞。"
+    assert [kept.text for kept in deduplicate(map(poem, [*copies, echo]))] == [
+        poem(STORK_TOWER).text,
+        poem(echo).text,
+    ]
+    assert poem("羣峯徧隠沈（一作深）。").lines == ("群峰遍隐沉",)
+    assert poem(STORK_TOWER.replace("白", "□")).form is None
+
+
+def test_the_split_is_stable_and_held_out_poems_are_never_trained_on(inputs, tmp_path):
+    corpus = read_corpus(inputs.corpus, [], [])
+    everything = corpus.train + corpus.validation + corpus.test
+    assert hold_out(everything[::-1]) == (corpus.validation, corpus.test)
+
+    leaked = {"title": "又", "paragraphs": ["。".join(corpus.test[0].lines)]}
+    (more := tmp_path / "poet.more.json").write_text(json.dumps([leaked, *records("test.txt")]))
+    larger = read_corpus(inputs.corpus, [more], [])
+    assert (larger.validation, larger.test) == (corpus.validation, corpus.test)
+    assert len(larger.train) > len(corpus.train)
+    assert not {p.text for p in larger.train} & {p.text for p in corpus.validation + corpus.test}
+
+
+def test_training_resumes_lowers_perplexity_and_makes_a_bundle_that_writes(work, inputs, caplog):
+    caplog.set_level(logging.INFO, "poetcore")
+    first = TrainedNetwork.load(work / CHECKPOINT_FILE, torch.device("cpu"))
+    build_bundle(work, work / "bundle", inputs, minutes=0.3, stop_after=0.001)
+    bundle = build_bundle(work, work / "bundle", inputs, minutes=0.3)
+    before, after = map(float, re.findall(r"perplexity (\S+)", caplog.text))
+    assert after < before
+    assert "Making" not in caplog.text
+    assert bundle.manifest["training"]["characters"] > first.progress.chars > 0
+
+    written = Poet.load(bundle.folder).write("明月", form="五绝", seed=0)
+    assert written.phrase in written.lines[0]
+    assert Poet.load(bundle.folder).reader.check([written.lines])[0].ok
+
+
+def test_a_run_can_start_from_the_shipped_weights_with_a_lexicon_file(work, inputs, tmp_path):
+    (lexicon := tmp_path / "lexicon.txt").write_text("1\t冬景\t飞雪 寒梅 孤舟\n")
+    inputs, shipped = replace(inputs, lexicon=lexicon), Bundle.open()
+    with pytest.raises(InputError, match="other inputs"):
+        build_bundle(work, tmp_path / "out", inputs, minutes=1)
+
+    # These do not depend on the lexicon, and are the slow part.
+    for name in ("segmenter.npz", "pingshui.json", "xinyun.json"):
+        shutil.copy(shipped.file(name), tmp_path)
+    minutes = shipped.manifest["training"]["minutes"] + 1
+    bundle = build_bundle(
+        tmp_path, tmp_path / "out", inputs, minutes, stop_after=0.02, start_from=shipped
+    )
+    assert bundle.manifest["training"]["characters"] > shipped.manifest["training"]["characters"]
+    assert bundle.manifest["sha256"][NETWORK] != shipped.manifest["sha256"][NETWORK]
+    written = Poet.load(bundle.folder).write("冬景", seed=0)
+    assert written.phrase in ("飞雪", "寒梅", "孤舟")
+    assert check("\n".join(written.lines)).ok
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+def test_cuda_trains_from_the_token_file_alone(work, tmp_path):
+    shutil.copy(work / TOKEN_FILE, tmp_path)
+    trained = train(tmp_path, 0.05, torch.device("cuda"))
+    assert trained.progress.chars > 0
+    assert all(weight.isfinite().all() for weight in trained.network.parameters())

@@ -1,0 +1,150 @@
+import random
+import re
+
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from poetcore import InputError, Poem, Poet, Request, check
+from poetcore.evaluation.poems import measure_poems, repeats_a_character
+from poetcore.network.conditions import Cue, Role, pack_cues
+from poetcore.prosody.forms import FORMS
+from poetcore.themes.lexicon import Lexicon, Theme
+from tests.support.shared import SHARED, needs_shared
+
+# The rules again, written out apart from the code that the masks and checker share.
+LINES = {"a": ".Z.PZ", "A": ".ZZPP", "b": ".PPZZ|PPZPZ", "B": "PP.ZP|ZPPZP"}
+PATTERNS = ("aBbAaBbA", "ABbAaBbA", "bAaBbAaB", "BAaBbAaB")
+
+
+def fits(tones, kind):
+    head = "" if len(tones) == 5 else ".P" if kind in "aA" else ".Z"
+    return any(
+        all(need == "." or need in has for need, has in zip(head + template, tones, strict=True))
+        for template in LINES[kind].split("|")
+    )
+
+
+def keeps_the_rules(book, lines):
+    tones = [[book.listed.tones[char] for char in line] for line in lines]
+    return any(
+        all(map(fits, tones, pattern))
+        and book.listed.shared_groups(
+            "".join(line[-1] for line, kind in zip(lines, pattern, strict=False) if kind.isupper())
+        )
+        for pattern in PATTERNS
+    )
+
+
+def test_200_poems_keep_the_rules_and_open_with_a_phrase_of_their_theme(poet):
+    figures = measure_poems(poet, 200)
+    assert (len(figures.poems), figures.regular, figures.with_phrase) == (200, 200, 200)
+    assert all(keeps_the_rules(poet.reader.book(), poem.lines) for poem in figures.poems)
+    assert {len(poem.lines[0]) for poem in figures.poems} == {5, 7}
+    assert len({check("\n".join(poem.lines)).pattern for poem in figures.poems}) == 4
+
+
+def test_the_measures_can_fail(poet):
+    assert not keeps_the_rules(
+        poet.reader.book(), ["白日依山尽", "黄河入海流", "欲穷千里目", "更上一层台"]
+    )
+    assert not repeats_a_character(["青青河畔草", "郁郁园中柳"])
+    assert repeats_a_character(["青青河畔草", "草色入帘青"])
+
+
+@pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
+@pytest.mark.parametrize("effort", ["fast", "best"])
+def test_every_form_is_written_at_every_effort(poet, form, effort):
+    poem = poet.write("送别", form=form.name, seed=0, effort=effort)
+    assert [len(line) for line in poem.lines] == [form.width] * form.lines
+    assert keeps_the_rules(poet.reader.book(), poem.lines)
+    assert not repeats_a_character(poem.lines)
+
+
+def test_the_same_seed_gives_the_same_poem_and_no_seed_a_new_one(poet):
+    assert poet.write("明月", seed=1) == poet.write("明月", seed=1)
+    poems = [poet.write("明月") for _ in range(3)]
+    assert len({tuple(poem.lines) for poem in poems}) == 3
+    assert poet.write("明月", seed=poems[0].seed) == poems[0]
+
+
+def test_the_title_is_the_themes_most_relevant_one_outside_the_first_line(poet):
+    titles = ["边塞", "荷花", "战马", "莲叶"]
+    lexicon = Lexicon([Theme("夏", [], "采莲", ["荷花"], [], titles)])
+    assert Poet(poet.bundle, lexicon, poet.device).write("夏", form="五绝", seed=0).title == "莲叶"
+
+
+def test_a_list_is_answered_in_order_and_a_bad_request_fails_alone(poet):
+    requests = [Request.of("雪", form="五绝"), Request.of(photo=b"text"), Request.of("梅花")]
+    snow, refusal, plum = poet.write_all(requests)
+    assert (snow.themes, len(snow.lines[0]), plum.themes) == (["雪"], 5, ["梅花"])
+    assert isinstance(refusal, InputError)
+
+
+@settings(max_examples=60)
+@given(st.data())
+def test_any_phrase_gives_a_regular_poem_or_a_refusal_and_never_a_dead_end(poet, data):
+    chars = st.sampled_from(sorted(poet._desk.masks.writable)) | st.sampled_from("长重相为悠江")
+    phrase = data.draw(st.text(chars, min_size=2, max_size=4))
+    form = data.draw(st.sampled_from(["五绝", "七绝"]))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(poet._finder, "find", lambda _: [Theme("题", [], "题", [phrase], [], [])])
+        [poem] = poet.write_all([Request.of("题", form=form, seed=0, effort="fast")])
+    if isinstance(poem, Poem):
+        assert phrase in poem.lines[0]
+        assert check("\n".join(poem.lines)).ok
+    else:
+        assert re.match("No phrase of the theme", str(poem))
+
+
+def test_a_polyphone_is_placed_only_as_its_word_reads_it(poet):
+    masks, groups = poet._desk.masks, set("寒")
+    assert masks.admits("长安", 3, "xZZPP", groups)
+    assert not masks.admits("长大", 3, "xZPPZ", groups)
+    assert masks.admits("生长", 0, "xZPPZ", groups)
+    assert not masks.admits("生长", 0, "xPPZZ", groups)
+
+    chang, da, an = poet._desk.vocabulary.encode("长大安")
+    level_first = masks.line("xZPPZ", groups, "", torch.zeros(5, 1)).pair_rule[4]
+    banned = masks.forward_bans.after(torch.tensor(chang), level_first)
+    assert da in banned
+    assert an not in banned
+
+
+@torch.inference_mode()
+def test_a_line_is_predicted_from_earlier_lines_and_cues_only(poet):
+    network, encode = poet._desk.network, poet._desk.vocabulary.encode
+
+    def states(text, cues):
+        lines, setting = torch.tensor(encode(text)).view(1, 4, 5), torch.zeros(1, 4, 5, 256)
+        return network.read_forward(FORMS["五绝"], lines, setting, torch.from_numpy(cues))[0]
+
+    text, cue = "白日依山尽黄河入海流欲穷千里目更上一层楼", [Cue(encode("登楼"), Role.TITLE)]
+    plain = states(text, pack_cues([cue]))
+    changed = states(text.replace("入", "出"), pack_cues([cue]))
+    same = torch.isclose(plain, changed, atol=1e-5).all(dim=-1).flatten().tolist()
+    assert same == [True] * 8 + [False] * 12
+    # Padding, which a longer neighbour in the batch adds, changes nothing.
+    assert torch.allclose(plain, states(text, pack_cues([cue, cue * 3])[:1]), atol=1e-4)
+    assert not torch.allclose(plain, states(text, pack_cues([[]])), atol=1e-2)
+
+
+@needs_shared
+def test_shixuehanying_serves_in_place_of_the_lexicon():
+    poet = Poet.load(lexicon=SHARED / "shixuehanying.txt", device="cpu")
+    assert len(poet.lexicon.themes) > 1000
+    for name in random.Random(0).sample(sorted(poet.lexicon.themes), 20):
+        poem = poet.write(name, seed=0, effort="fast")
+        assert poem.phrase in poet.lexicon.themes[name].phrases
+        assert poem.phrase in poem.lines[0]
+        assert check("\n".join(poem.lines)).ok
+    assert "月" in poet.write("明月").themes[0]
+    assert poet.recognize(min((SHARED / "photos" / "dog").iterdir()))[0].name == "犬"
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+def test_cuda_writes_regular_poems():
+    poet = Poet.load()
+    assert poet.device.type == "cuda"
+    assert measure_poems(poet, 50).regular == 50

@@ -1,0 +1,95 @@
+"""`poetbot serve` as a user runs it: its own Redis, its own worker, and a real port."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import httpx
+import psutil
+
+from tests.support.bot_api import TOKEN, eventually
+
+POETBOT = str(Path(sys.executable).with_name("poetbot"))
+ADMIN_TOKEN = "admin-secret"
+
+
+def environment(folder, **settings):
+    ours = ("POETBOT_", "TELEGRAM_", "REDIS_")
+    clean = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
+    return clean | {"POETBOT_DATA_DIR": str(folder / "诗 data"), "POETBOT_PORT": "0"} | settings
+
+
+class Server:
+    def __init__(self, folder, telegram=None, arguments=("serve",), **settings):
+        settings = {"POETBOT_ADMIN_TOKEN": ADMIN_TOKEN} | settings
+        if telegram:
+            settings = {
+                "TELEGRAM_BOT_TOKEN": TOKEN,
+                "POETBOT_TELEGRAM_API_URL": telegram.url,
+            } | settings
+        self.folder, self.environment = folder, environment(folder, **settings)
+        self._command, self._log = [POETBOT, *arguments], folder / "serve.log"
+
+    @property
+    def log(self):
+        return self._log.read_text()
+
+    def launch(self):
+        with self._log.open("w") as log:
+            self.process = subprocess.Popen(
+                self._command, cwd=self.folder, env=self.environment, stdout=log, stderr=log
+            )
+
+    def __enter__(self):
+        self.launch()
+        try:
+            url = eventually(
+                lambda: re.search(r"web page is at (\S+)", self.log) or self.process.poll()
+            )
+            assert self.process.returncode is None, self.log
+        except BaseException:
+            self.stop()
+            raise
+        self.url = url[1]
+        self.http = httpx.Client(base_url=self.url, timeout=70, trust_env=False)
+        return self
+
+    def __exit__(self, *_):
+        self.http.close()
+        self.stop()
+
+    def stop(self):
+        self.process.send_signal(signal.SIGINT)
+        return self.process.wait(60)
+
+    def run(self, *arguments):
+        options = {
+            "cwd": self.folder,
+            "env": self.environment,
+            "capture_output": True,
+            "text": True,
+        }
+        return subprocess.run([POETBOT, *arguments], timeout=60, **options)
+
+    def descendants(self):
+        return psutil.Process(self.process.pid).children(recursive=True)
+
+    def child(self, which):
+        """The "redis" or "worker" process, or the worker's "pool" child."""
+        children = psutil.Process(self.process.pid).children()
+        [found] = [child for child in children if ("redis" in child.name()) == (which == "redis")]
+        return found.children()[0] if which == "pool" else found
+
+    def submit(self, **request):
+        response = self.http.post("/api/poems", **request)
+        assert response.status_code == 202, response.text
+        return response.json()["id"]
+
+    def outcome(self, id_):
+        return self.http.get(f"/api/poems/{id_}?wait=60").json()
+
+    def write(self, **request):
+        return self.outcome(self.submit(**request))

@@ -1,0 +1,1 @@
+"""The job contract, the Celery task that writes poems, and their store in Redis."""

@@ -1,0 +1,38 @@
+"""The Celery app, set up to survive the death of a pool child, a worker or Redis."""
+
+from celery import Celery
+
+from worker.settings import WorkerSettings
+from worker.store.layout import CONNECTION, TASKS
+
+WRITE_TASK = "poetbot.write"
+TIME_LIMIT_SECONDS = 60
+
+
+def create_app(settings: WorkerSettings) -> Celery:
+    app = Celery("poetbot", broker=settings.broker_url, set_as_current=False)
+    app.conf.update(
+        accept_content=["json"],
+        task_default_queue=TASKS,
+        task_ignore_result=True,
+        task_publish_retry=False,  # the front end's sweep publishes again
+        task_time_limit=TIME_LIMIT_SECONDS,
+        task_acks_late=True,
+        task_reject_on_worker_lost=True,  # a job that kills its process is stopped by its attempts
+        worker_prefetch_multiplier=1,
+        worker_concurrency=settings.concurrency,
+        worker_proc_alive_timeout=120,  # a replacement child loads the model before it reports
+        worker_enable_remote_control=False,
+        worker_redirect_stdouts=False,  # keeps the download's progress bar
+        worker_cancel_long_running_tasks_on_connection_loss=False,
+        broker_connection_max_retries=None,
+        broker_connection_retry_on_startup=True,
+        broker_transport_options={
+            **CONNECTION,
+            "visibility_timeout": TIME_LIMIT_SECONDS + 30,
+            "unacked_restore_interval": 1,
+            "unacked_restore_throttle": 1,
+            "unacked_mutex_expire": 10,
+        },
+    )
+    return app

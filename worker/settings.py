@@ -1,0 +1,62 @@
+"""The settings that workers and front ends share, from the environment or `.env`."""
+
+import hashlib
+import os
+import tempfile
+from pathlib import Path
+from urllib.parse import parse_qs, quote, urlsplit
+
+from platformdirs import user_data_path
+from pydantic import DirectoryPath, Field, FilePath, SecretStr, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+from redis.connection import parse_url
+
+_MAX_SOCKET_PATH = 100  # bytes; the kernel allows few more
+
+
+class WorkerSettings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_file=".env", env_file_encoding="utf-8-sig", env_ignore_empty=True, extra="ignore"
+    )
+
+    redis_url: SecretStr | None = None
+    data_dir: Path = Field(default=user_data_path("poetbot"), alias="POETBOT_DATA_DIR")
+    bundle: DirectoryPath | None = Field(default=None, alias="POETBOT_BUNDLE")
+    lexicon: FilePath | None = Field(default=None, alias="POETBOT_LEXICON")
+    concurrency: int = Field(default=1, ge=1, alias="POETBOT_CONCURRENCY")
+
+    @field_validator("data_dir", "bundle", "lexicon", mode="before")
+    @classmethod
+    def _absolute(cls, path: str | Path | None) -> Path | None:
+        return Path(path).expanduser().resolve() if path else None
+
+    @field_validator("redis_url")
+    @classmethod
+    def _parses(cls, url: SecretStr | None) -> SecretStr | None:
+        if url:
+            parse_url(url.get_secret_value())  # type: ignore[no-untyped-call]
+        return url
+
+    @property
+    def private_socket(self) -> Path:
+        """Where the Redis of `poetbot serve` listens."""
+        path = self.data_dir / "redis.sock"
+        if len(os.fsencode(path)) <= _MAX_SOCKET_PATH:
+            return path
+        digest = hashlib.sha256(os.fsencode(path)).hexdigest()[:16]
+        return Path(tempfile.gettempdir(), f"poetbot-{digest}", path.name)
+
+    @property
+    def store_url(self) -> str:
+        if self.redis_url:
+            return self.redis_url.get_secret_value()
+        return f"unix://{quote(str(self.private_socket))}"
+
+    @property
+    def broker_url(self) -> str:
+        """The same Redis. Celery spells a unix socket differently."""
+        url = urlsplit(self.store_url)
+        if url.scheme != "unix":
+            return self.store_url
+        [database] = parse_qs(url.query).get("db", ["0"])
+        return f"redis+socket://{url.netloc}{url.path}?virtual_host={database}"

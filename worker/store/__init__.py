@@ -1,0 +1,1 @@
+"""The only code that knows Redis keys. docs/redis.md describes the layout."""
