@@ -59,7 +59,8 @@ async def _run(settings: Settings, with_worker: bool) -> None:
             await stack.enter_async_context(private_redis(settings))
             log.info("Poems and votes are kept in %s", settings.data_dir)
         redis = await stack.enter_async_context(connect(settings.store_url))
-        service = Service(redis, await _open_queue(redis), create_app(settings), reader)
+        celery = create_app(settings, publishing=True)
+        service = Service(redis, await _open_queue(redis), celery, reader)
         if with_worker:
             # -P keeps a folder named `bot` in the current directory from standing in for ours.
             command = [sys.executable, "-P", "-m", "bot", "worker"]

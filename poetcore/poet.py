@@ -54,11 +54,10 @@ class Poet:
         `lexicon` is a 诗学含英 file to use in place of the bundle's.
         """
         opened = Bundle.open(bundle)
-        themes = (
-            Lexicon.read_shixuehanying(Path(lexicon))
-            if lexicon
-            else Lexicon.load(opened.file(files.LEXICON))
-        )
+        themes = Lexicon.load(opened.file(files.LEXICON))
+        if lexicon:
+            synonyms = [[theme.name, *theme.aliases] for theme in themes.themes.values()]
+            themes = Lexicon.read_shixuehanying(Path(lexicon)).with_aliases(synonyms)
         return cls(opened, themes, best_device(device))
 
     def recognize(self, photo: Photo, count: int = 10) -> list[Recognition]:
@@ -110,7 +109,8 @@ class Poet:
         form, themes = FORMS[request.form], self._finder.find(request)
         groups, words = self._desk.masks.open_groups(form), normalise(request.words)
         generators = np.random.default_rng(seed).spawn(EFFORTS[request.effort].drafts)
-        drafts = [Draft(form, themes, words, rng, groups) for rng in generators]
+        taste = self._desk.taste(themes)
+        drafts = [Draft(form, themes, words, rng, groups, taste) for rng in generators]
         for draft in drafts:
             choose_opening(self._desk, draft)
         return drafts

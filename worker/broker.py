@@ -9,7 +9,7 @@ WRITE_TASK = "poetbot.write"
 TIME_LIMIT_SECONDS = 60
 
 
-def create_app(settings: WorkerSettings) -> Celery:
+def create_app(settings: WorkerSettings, *, publishing: bool) -> Celery:
     app = Celery("poetbot", broker=settings.broker_url, set_as_current=False)
     app.conf.update(
         accept_content=["json"],
@@ -22,13 +22,17 @@ def create_app(settings: WorkerSettings) -> Celery:
         worker_prefetch_multiplier=1,
         worker_concurrency=settings.concurrency,
         worker_proc_alive_timeout=120,  # a replacement child loads the model before it reports
-        worker_enable_remote_control=False,
+        # A busy worker reads nothing from its queue. Without the socket that this opens, it would
+        # not notice Redis restarting, and would wait for ever on a task that it could not ack.
+        worker_enable_remote_control=True,
         worker_redirect_stdouts=False,  # keeps the download's progress bar
         worker_cancel_long_running_tasks_on_connection_loss=False,
         broker_connection_max_retries=None,
         broker_connection_retry_on_startup=True,
         broker_transport_options={
             **CONNECTION,
+            # An ack that times out stalls a worker in the same way, so only publishers give up.
+            **({} if publishing else {"socket_timeout": None}),
             "visibility_timeout": TIME_LIMIT_SECONDS + 30,
             "unacked_restore_interval": 1,
             "unacked_restore_throttle": 1,

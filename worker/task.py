@@ -82,15 +82,18 @@ class _PoolChild:
 
     def write_batch(self) -> None:
         poet = self._poet
-        if jobs := self._claims.claim(BATCH_JOBS):
-            write_jobs(poet, self._claims, jobs)
+        try:
+            if jobs := self._claims.claim(BATCH_JOBS):
+                write_jobs(poet, self._claims, jobs)
+        except RedisError as error:
+            log.warning("Redis is away, so any job in hand will be claimed again: %s", error)
 
 
 def run_worker(settings: WorkerSettings) -> None:
     claims = Claims(settings.store_url)
     claims.check_layout()
     claims.close()
-    app, child = create_app(settings), _PoolChild(settings)
+    app, child = create_app(settings, publishing=False), _PoolChild(settings)
 
     @app.task(name=WRITE_TASK, shared=False)  # type: ignore[untyped-decorator]
     def write() -> None:

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from poetcore.prosody.findings import Finding, Report, Severity, Verdict
@@ -47,10 +46,14 @@ def _read_line(
     return tuple(tones), _Ending(number, line[-1], folded[-1], tones[-1], groups)
 
 
-def _main_group(endings: Sequence[_Ending]) -> str:
-    """The group that most rhymes share. The first line only breaks a tie."""
-    votes = Counter(group for ending in endings[1::2] for group in ending.groups)
-    return max(votes, key=lambda group: (votes[group], group in endings[0].groups), default="")
+def _main_group(book: RhymeBook, endings: Sequence[_Ending]) -> str:
+    """The group that most rhymes share. A tie goes to the one in which they are usually read."""
+    opens_level = book.usual.tones.get(endings[0].folded) == "P"
+    rhymes = [*endings[1::2], *endings[:opens_level]]
+    votes = Counter(group for ending in rhymes for group in ending.groups)
+    usual = Counter("".join(book.usual.groups.get(ending.folded, "") for ending in rhymes))
+    candidates = [group for ending in endings[1::2] for group in ending.groups]
+    return max(candidates, key=lambda group: (votes[group], usual[group]), default="")
 
 
 def _rhyme_findings(
@@ -89,13 +92,15 @@ def _rhymes_obliquely(book: RhymeBook, endings: Sequence[_Ending]) -> bool:
     return any(ending.tones == "Z" for ending in rhymes) and bool(first.intersection(*others))
 
 
-def _ignores_tones(faults: Sequence[Finding], lines: Sequence[str]) -> bool:
-    """A soundly rhymed 五绝 that departs this far was not meant to be regulated."""
+def _ignores_tones(findings: Sequence[Finding], lines: Sequence[str]) -> bool:
+    """A soundly rhymed 五绝 with both a broken link and an irregular line is old style."""
+    faults = [found for found in findings if found.severity == Severity.FAULT]
     kinds = {fault.kind for fault in faults}
     return (
         (len(lines), len(lines[0])) == (4, 5)
         and kinds.isdisjoint({"出韵", "重韵", UNKNOWN})
-        and len(faults) >= 3
+        and "出律" in kinds
+        and not kinds.isdisjoint({"失对", "失粘"})
         and len({fault.line for fault in faults}) >= 2
     )
 
@@ -116,7 +121,7 @@ def judge(
         _read_line(book, at, *line) for at, line in enumerate(zip(lines, words, strict=True), 1)
     ]
     tones, endings = [line for line, _ in read], [ending for _, ending in read]
-    width, group = len(lines[0]), _main_group(endings)
+    width, group = len(lines[0]), _main_group(book, endings)
     findings = [
         Finding(UNKNOWN, Severity.FAULT, number, at + 1, lines[number - 1][at], text)
         for text in [f"Cannot judge: it is not in the {book.name} table."]
@@ -136,11 +141,9 @@ def judge(
         findings += tone_findings(lines, tones, scansions)
         findings += _rhyme_findings(book, rhymes, group, width)
         rhyme = book.group_names.get(group)
-        if _ignores_tones([found for found in findings if found.severity == Severity.FAULT], lines):
-            text = "The poem rhymes, but follows no tone pattern. As regulated verse it would have:"
-            findings = [Finding(old_style, Severity.NOTE, 1, 1, lines[0][0], text)] + [
-                replace(found, severity=Severity.NOTE) for found in findings
-            ]
+        if _ignores_tones(findings, lines):
+            text = "The poem follows no tone pattern. Its faults count only in regulated verse."
+            findings.append(Finding(old_style, Severity.NOTE, 1, 1, lines[0][0], text))
         else:
             pattern = _pattern_name(scansions[0])
             findings += [
@@ -151,10 +154,12 @@ def judge(
             ]
 
     fault_kinds = {found.kind for found in findings if found.severity == Severity.FAULT}
-    if fault_kinds:
-        verdict = Verdict.CANNOT_JUDGE if fault_kinds == {UNKNOWN} else Verdict.FAULTY
+    if fault_kinds == {UNKNOWN}:
+        verdict = Verdict.CANNOT_JUDGE
+    elif not pattern:
+        verdict = Verdict.OLD_STYLE
     else:
-        verdict = Verdict.REGULAR if pattern else Verdict.OLD_STYLE
+        verdict = Verdict.FAULTY if fault_kinds else Verdict.REGULAR
     return Report(
         verdict=verdict,
         form=FORM_BY_SHAPE[len(lines), width].name if pattern else old_style,

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate
 
 from poetcore.errors import InputError
@@ -11,6 +11,7 @@ from poetcore.script import HAN
 
 MAX_POEM_CHARS = 2000
 _MAX_HEADER_CHARS = 40
+_MIN_BODY_CHARS = 17  # a 五绝 that has lost a character or two is still not a title
 _WIDTH_BY_LENGTH = {form.lines * form.width: form.width for form in FORMS.values()}
 
 # □ stands for a lost character, which keeps its place in the line.
@@ -115,27 +116,35 @@ def _is_poem(text: str) -> bool:
 
 def _with_headers(parts: Sequence[str]) -> Iterator[str]:
     """Join each title or author to the part below it."""
-    waiting = ""
+    waiting, chars = [], 0
     for part in parts:
-        waiting += part + "\n"
-        found = _PIECE.findall(unicodedata.normalize("NFKC", waiting))
-        if sum(len(run) for run, _ in found) >= min(_WIDTH_BY_LENGTH) and (
-            any(mark for _, mark in found) or len(found) >= 4 or _is_poem(waiting)
-        ):
-            yield waiting
-            waiting = ""
-    if waiting.strip():
-        yield waiting
+        waiting.append(part)
+        own = sum(len(run) for run, _ in _PIECE.findall(part))
+        chars += own
+        if own >= _MIN_BODY_CHARS or chars > _MAX_HEADER_CHARS:
+            yield "\n".join(waiting)
+            waiting, chars = [], 0
+    if chars:
+        yield "\n".join(waiting)
 
 
-def split_poems(text: str, try_whole: bool = True) -> list[str]:
-    """Part a file of poems at its blank lines, or else into rows that each hold a whole poem."""
-    if try_whole and _is_poem(text):
-        return [text]
-    blocks = list(_with_headers(_BLANK_LINES.split(text)))
-    if len(blocks) > 1 and try_whole:
-        return [poem for block in blocks for poem in split_poems(block)]
-    rows = text.splitlines()
-    if len(blocks) == 1 and any(map(_is_poem, rows)):
+def _parts(text: str) -> list[str]:
+    """At its blank lines, or else into rows, if some row holds a whole poem."""
+    blocks, rows = list(_with_headers(_BLANK_LINES.split(text))), text.splitlines()
+    if len(blocks) == 1 and any(len(row) >= _MIN_BODY_CHARS and _is_poem(row) for row in rows):
         return list(_with_headers(rows))
-    return blocks or [text]
+    return blocks
+
+
+def split_poems(text: str, same_rhyme: Callable[[list[str], list[str]], bool]) -> list[str]:
+    """The text of each poem in a file.
+
+    Two quatrains look like one 律诗. They are two if they stand apart and differ in rhyme.
+    """
+    parts = _parts(text) if "\n" in text.strip() else []
+    if len(parts) < 2:
+        return [text]
+    if _is_poem(text):
+        halves = [read_poem(part) for part in parts if _is_poem(part)]
+        return parts if len(halves) == 2 and not same_rhyme(*halves) else [text]
+    return [poem for part in parts for poem in split_poems(part, same_rhyme)]

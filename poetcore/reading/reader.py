@@ -55,23 +55,16 @@ class Reader:
         ]
 
     def split(self, text: str) -> list[str]:
-        """The texts of the poems in a file.
+        """The text of each poem in a file."""
+        return split_poems("\n".join(text.splitlines()), self._same_rhyme)
 
-        Two quatrains look like one 律诗. They are two if they stand apart and share no rhyme.
-        """
-        texts = split_poems(text)
-        if len(texts) == 1 and len(halves := split_poems(text, try_whole=False)) == 2:
-            groups = self.book().listed.groups
-            try:
-                rhymes = [
-                    {group for line in poem[1::2] for group in groups.get(line[-1], "")}
-                    for poem in _normalised([read_poem(half) for half in halves])
-                ]
-            except InputError:
-                return texts
-            if rhymes[0].isdisjoint(rhymes[1]):
-                return halves
-        return texts
+    def _same_rhyme(self, *quatrains: list[str]) -> bool:
+        groups = self.book().listed.groups
+        first, second = (
+            {group for line in lines[1::2] for group in groups.get(line[-1], "")}
+            for lines in _normalised(quatrains)
+        )
+        return not first.isdisjoint(second)
 
 
 def _normalised(poems: Sequence[Sequence[str]]) -> list[list[str]]:

@@ -3,8 +3,9 @@
 import json
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
@@ -33,6 +34,8 @@ class Theme:
     key_phrases: list[str]  # each names the subject, the most direct first
     related: list[str]  # found with it in poems, the closest first
     titles: list[str]
+    favoured: str = ""  # characters that its poems use far more than others do
+    avoided: str = ""  # and far less, such as 雪 for the lotus
 
     @property
     def phrases(self) -> list[str]:
@@ -89,6 +92,17 @@ class Lexicon:
         if not themes:
             raise InputError(f"The lexicon {path} has no theme with a phrase.")
         return cls(themes)
+
+    def with_aliases(self, synonyms: Iterable[Sequence[str]]) -> "Lexicon":
+        """Where a theme goes by one of a set of names, let it go by them all."""
+        added = defaultdict(list)
+        for names in synonyms:
+            if known := [name for name in names if name in self.themes]:
+                added[known[0]] += names
+        return Lexicon(
+            replace(theme, aliases=theme.aliases + added[name])
+            for name, theme in self.themes.items()
+        )
 
     @cached_property
     def _by_phrase(self) -> dict[str, Theme]:

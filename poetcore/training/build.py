@@ -136,7 +136,8 @@ class _Steps:
 
     def _make_lexicon(self, path: Path) -> None:
         if self.inputs.lexicon:
-            Lexicon.read_shixuehanying(self.inputs.lexicon).save(path)
+            synonyms = [[theme.name, *theme.aliases] for theme in read_theme_list()]
+            Lexicon.read_shixuehanying(self.inputs.lexicon).with_aliases(synonyms).save(path)
         else:
             writable = writable_tones(RhymeBook.load(self.work / _PINGSHUI), self._vocabulary)
             learn_lexicon(read_theme_list(), self._corpus.regular, self._cut, writable).save(path)

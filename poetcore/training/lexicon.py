@@ -1,7 +1,7 @@
 """Learns each theme's phrases: the words that go with its cues in the titles of the corpus."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,11 +14,55 @@ from poetcore.training.corpus import Verse
 from poetcore.training.theme_list import ListedTheme
 from poetcore.training.words import content_words, title_parts
 
-_RELATED = 30
 _MIN_POEMS = 3
-_MIN_LIFT = 2.5
+_RELATED, _RELATED_LIFT = 30, 2.5
+_FAVOURED, _FAVOURED_LIFT = 100, 1.5
+_AVOIDED, _AVOIDED_LIFT = 60, 0.6
 _TITLES = 12
 _MIN_TITLE_USES = 3
+
+Rows = NDArray[np.intp]
+
+
+class _Occurrences:
+    """Which poems hold each of some words or characters."""
+
+    def __init__(self, terms: Iterable[str], poems: Iterable[Iterable[str]]) -> None:
+        self._terms = sorted(terms)
+        self._columns = {term: column for column, term in enumerate(self._terms)}
+        found = [[self._columns[t] for t in set(poem) if t in self._columns] for poem in poems]
+        ends = np.cumsum([0, *map(len, found)])
+        self._by_poem = sparse.csr_array(
+            (np.ones(ends[-1]), [column for row in found for column in row], ends),
+            shape=(len(found), len(self._terms)),
+        )
+        self._by_term, self._rates = self._by_poem.tocsc(), self._by_poem.mean(axis=0)
+
+    def holding(self, terms: list[str]) -> Rows:
+        return np.unique(self._by_term[:, [self._columns[term] for term in terms]].indices)
+
+    def _lift(self, rows: Rows) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """How many of these poems hold each term, and how many times the usual rate that is."""
+        counts = self._by_poem[rows].sum(axis=0)
+        return counts, counts / (self._rates * len(rows) + 0.3)
+
+    def _best(self, scores: NDArray[np.float64], most: int) -> list[str]:
+        order = np.argsort(-scores, kind="stable")[:most]
+        return [self._terms[at] for at in order if scores[at] > 0]
+
+    def common_in(self, titled: Rows, marked: Rows, least_lift: float, most: int) -> list[str]:
+        """A cue also hits names and dates, so a term must go with the theme's marks as well."""
+        counts, lift = self._lift(titled)
+        lift = np.minimum(lift, 2 * self._lift(marked)[1])
+        good = (counts >= _MIN_POEMS) & (lift >= least_lift)
+        return self._best(good * np.sqrt(counts) * np.log(np.maximum(lift, 1)), most)
+
+    def rare_in(self, rows: Rows, most_lift: float, most: int) -> list[str]:
+        """Terms that these poems lack by more than two standard deviations."""
+        counts, lift = self._lift(rows)
+        expected = self._rates * len(rows)
+        shortfall = (expected - counts) / np.sqrt(expected + 1)
+        return self._best(shortfall * (lift <= most_lift) * (shortfall > 2), most)
 
 
 def _titles_holding(poems: list[Verse], cues: set[str]) -> dict[str, list[int]]:
@@ -31,18 +75,10 @@ def _titles_holding(poems: list[Verse], cues: set[str]) -> dict[str, list[int]]:
     return holders
 
 
-def _association(
-    holds: sparse.csr_array, overall: NDArray[np.float64], rows: NDArray[np.intp]
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """For each word: how many of these poems hold it, and how many times the usual rate that is."""
-    counts = holds[rows].sum(axis=0)
-    return counts, counts / (overall * len(rows) + 0.3)
-
-
 def _titles(theme: ListedTheme, short_titles: Counter[str]) -> list[str]:
     """The theme's name, and old titles that plainly name the same subject.
 
-    A modern theme's cues are only stand-ins, and would make misleading titles.
+    A modern theme's cues and marks are only stand-ins, and would make misleading titles.
     """
     names = [theme.name, *theme.aliases]
     direct = [found for found in theme.cues if any(set(found) & set(name) for name in names)]
@@ -59,36 +95,31 @@ def learn_lexicon(
     writable: Collection[str],
 ) -> Lexicon:
     """`cut` is `poems`, segmented."""
-    marks = {mark for theme in listed for mark in theme.marks}
-    content = content_words(cut)
-    words = sorted(w for w in content.keys() | marks if all(char in writable for char in w))
-    columns = {word: column for column, word in enumerate(words)}
-    found = [{columns[w] for line in poem for w in line if w in columns} for poem in cut]
-    ends = np.cumsum([0, *map(len, found)])
-    indices = [column for row in found for column in row]
-    holds = sparse.csr_array((np.ones(ends[-1]), indices, ends), shape=(len(poems), len(words)))
-    by_word, overall = holds.tocsc(), holds.mean(axis=0)
-    titled = _titles_holding(poems, {cue for t in listed for cue in (t.name, *t.cues)})
-    short_titles = Counter(
-        part for poem in poems for part in title_parts(poem.title) if len(part) < 5
-    )
+    candidates = content_words(cut).keys() | {mark for theme in listed for mark in theme.marks}
+    usable = {word for word in candidates if all(char in writable for char in word)}
+    words = _Occurrences(usable, ([word for line in poem for word in line] for poem in cut))
+    chars = _Occurrences(writable, (poem.text for poem in poems))
+    holders = _titles_holding(poems, {cue for t in listed for cue in (t.name, *t.cues)})
+    parts = (part for poem in poems for part in title_parts(poem.title))
+    short_titles = Counter(part for part in parts if len(part) < 5)
 
     themes = []
     for theme in tqdm(listed, desc="Learning phrases"):
-        keys = [mark for mark in theme.marks if mark in columns]
-        about = np.unique([row for cue in theme.cues for row in titled.get(cue, ())]).astype(
-            np.intp
-        )
-        marked = np.unique(by_word[:, [columns[key] for key in keys]].indices)
-        counts, lift = _association(holds, overall, about)
-        # A cue also hits names and dates, so a phrase must go with the marks as well.
-        _, marked_lift = _association(holds, overall, marked)
-        score = np.sqrt(counts) * np.log(np.maximum(np.minimum(lift, 2 * marked_lift), 1))
-        good = (counts >= _MIN_POEMS) & (lift >= _MIN_LIFT) & (marked_lift >= _MIN_LIFT / 2)
-        ranked = [words[at] for at in np.argsort(-score, kind="stable")[: 3 * _RELATED] if good[at]]
-        related = [word for word in ranked if word not in keys][:_RELATED]
-        cue = theme.name if len(titled.get(theme.name, ())) >= _MIN_TITLE_USES else theme.cues[0]
-        if keys:
-            titles = _titles(theme, short_titles)
-            themes.append(Theme(theme.name, theme.aliases, cue, keys, related, titles))
+        if keys := [mark for mark in theme.marks if mark in usable]:
+            rows = [row for cue in theme.cues for row in holders.get(cue, ())]
+            titled, marked = np.unique(np.array(rows, dtype=np.intp)), words.holding(keys)
+            related = words.common_in(titled, marked, _RELATED_LIFT, _RELATED + len(keys))
+            is_old = len(holders.get(theme.name, ())) >= _MIN_TITLE_USES
+            themes.append(
+                Theme(
+                    name=theme.name,
+                    aliases=theme.aliases,
+                    cue=theme.name if is_old else theme.cues[0],
+                    key_phrases=keys,
+                    related=[word for word in related if word not in keys][:_RELATED],
+                    titles=_titles(theme, short_titles),
+                    favoured="".join(chars.common_in(titled, marked, _FAVOURED_LIFT, _FAVOURED)),
+                    avoided="".join(chars.rare_in(titled, _AVOIDED_LIFT, _AVOIDED)),
+                )
+            )
     return Lexicon(themes)

@@ -3,7 +3,6 @@
 import shutil
 import subprocess
 import sys
-import tarfile
 import zipfile
 from pathlib import Path
 
@@ -37,8 +36,7 @@ def fetch_corpus(folder: Path) -> Path:
         if checksum(archive) != _CORPUS_SHA256:
             raise InputError(f"{archive} is not {CORPUS}. Delete it and try again.")
         unpacking = folder / "unpacking"
-        with tarfile.open(archive) as file:
-            file.extractall(unpacking, filter="data")
+        shutil.unpack_archive(archive, unpacking)
         (unpacking / "package").rename(package)
         shutil.rmtree(unpacking)
     return package

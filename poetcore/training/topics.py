@@ -4,7 +4,12 @@ import logging
 
 import numpy as np
 from gensim.corpora import Dictionary
+from gensim.matutils import corpus2csc
 from gensim.models import LdaModel
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.cluster.vq import kmeans2
+from scipy.sparse.linalg import norm, svds
 from tqdm import tqdm
 
 from poetcore.themes.lexicon import Lexicon
@@ -14,7 +19,40 @@ from poetcore.writing.topics import TopicSpace
 TOPICS = 100
 _WORDS = 30_000
 _MIN_DOCUMENTS = 5
-_CHUNK = 8000
+_CHUNK = 16_000
+_STEADINESS = 100  # the first chunk moves the topics by one over its square root
+
+Bag = list[tuple[int, int]]
+
+
+def _clustered_counts(bags: list[Bag], size: int) -> NDArray[np.float64]:
+    """Word counts, [topics, words], in clusters of documents that are close by LSA."""
+    counts = corpus2csc(bags, num_terms=size).T.tocsr()  # [documents, words]
+    rarity = np.log(len(bags) / (1 + (counts > 0).sum(axis=0).A1))
+    weighted = counts.sqrt().multiply(rarity).tocsr()
+    weighted = sparse.diags(1 / (1 + norm(weighted, axis=1))) @ weighted
+    points, *_ = svds(weighted, TOPICS, random_state=0)
+    points /= np.linalg.norm(points, axis=1, keepdims=True) + 1e-9
+    _, clusters = kmeans2(points.astype(np.float32), TOPICS, minit="points", seed=0)
+    members = sparse.csr_matrix(
+        (np.ones(len(bags)), (clusters, np.arange(len(bags)))), shape=(TOPICS, len(bags))
+    )
+    return np.asarray((members @ counts).toarray())
+
+
+def fit_lda(bags: list[Bag], dictionary: Dictionary) -> LdaModel:
+    """Poems are so short that, from a random start, online LDA ties each word for good to whichever
+    topic first held it. So it starts from clusters, and takes small steps.
+    """
+    model = LdaModel(id2word=dictionary, num_topics=TOPICS, alpha=0.05, eta=0.5, random_state=0)
+    model.state.sstats[:] = _clustered_counts(bags, len(dictionary))
+    model.sync_state()
+    logging.getLogger("gensim.models.ldamodel").setLevel(logging.ERROR)  # it sees one chunk only
+    for start in tqdm(range(0, len(bags), _CHUNK), desc="Learning topics"):
+        chunk = bags[start : start + _CHUNK]
+        model.state.numdocs = len(bags) - len(chunk)  # `update` adds the chunk to the total
+        model.update(chunk, chunksize=_CHUNK, offset=_STEADINESS, iterations=30, eval_every=0)
+    return model
 
 
 def train_topics(cut: list[list[list[str]]], texts: list[str], lexicon: Lexicon) -> TopicSpace:
@@ -28,16 +66,11 @@ def train_topics(cut: list[list[list[str]]], texts: list[str], lexicon: Lexicon)
         for words in documents
     ]
     dictionary = Dictionary(documents)
-    dictionary.filter_extremes(_MIN_DOCUMENTS, no_above=0.1, keep_n=_WORDS, keep_tokens=phrases)
+    dictionary.filter_extremes(_MIN_DOCUMENTS, no_above=0.01, keep_n=_WORDS, keep_tokens=phrases)
     # Online LDA assumes that each chunk is a fair sample.
     order = np.random.default_rng(0).permutation(len(documents))
-    model = LdaModel(id2word=dictionary, num_topics=TOPICS, alpha=0.05, eta=0.05, random_state=0)
-    logging.getLogger("gensim.models.ldamodel").setLevel(logging.ERROR)  # it sees one chunk only
-    for start in tqdm(range(0, len(order), _CHUNK), desc="Learning topics"):
-        chunk = [dictionary.doc2bow(documents[at]) for at in order[start : start + _CHUNK]]
-        model.update(chunk, chunksize=_CHUNK, iterations=30, eval_every=0)
+    model = fit_lda([dictionary.doc2bow(documents[at]) for at in order], dictionary)
     vectors = model.get_topics().T
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
-    # Rounding leaves mostly zeros, which compress.
     words = [dictionary[row] for row in range(len(dictionary))]
-    return TopicSpace(words, vectors.round(2).astype(np.float16))
+    return TopicSpace(words, vectors.round(2).astype(np.float16))  # rounded, so that they compress

@@ -17,7 +17,8 @@ _SERIAL = re.compile(
 _HAN_RUN = re.compile(f"[{HAN}]+")
 _FORMULAS = frozenset(
     "次韵 和韵 绝句 杂诗 杂咏 即事 偶成 偶作 偶题 有感 先生 员外 郎中 侍郎 使君 舍人 尚书 相公 "
-    "学士 秀才 上人 处士 侍御 明府 少府 判官 太守 提刑 运使 教授 主簿 通判 知县 曲辞 歌辞 无题".split()
+    "学士 秀才 上人 处士 侍御 明府 少府 判官 太守 提刑 运使 教授 主簿 通判 知县 曲辞 "
+    "歌辞 无题".split()
 )
 _MIN_TITLE_USES = 8
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from poetcore.network.conditions import Cue, Role, Style, pack_cues
@@ -22,6 +23,7 @@ from poetcore.writing.topics import TopicSpace
 # Likelihood alone favours the commonest characters, and so the same stock phrases.
 _FRESHNESS = 0.25
 _COMMON_SHARE = 3e-4  # characters rarer than this gain no more, or obscure ones would win
+_FAVOUR, _AVOIDANCE = 0.6, 1.0
 _CHANCE = 0.35  # the scale of the noise that makes each seed's poem its own
 
 
@@ -32,12 +34,17 @@ class Draft:
     words: str  # the user's own, normalised
     rng: np.random.Generator
     groups: set[str]  # the rhyme groups still possible
+    taste: NDArray[np.float32]  # from `Desk.taste`
     phrase: str = ""
     pattern: tuple[LineType, ...] = ()
     title: str = ""
     keywords: dict[int, str] = field(default_factory=dict)  # by the line that each is aimed at
     lines: list[str] = field(default_factory=list)
     merit: float = 0.0  # of the lines so far, for choosing among a request's drafts
+
+    def merit_of(self, tokens: list[int], log_prob: float) -> float:
+        """Per character of a line: how likely it is, and how well it suits the taste."""
+        return (log_prob + float(self.taste[tokens].sum())) / len(tokens)
 
     @property
     def rhyme_number(self) -> int:
@@ -62,15 +69,22 @@ class Desk:
         counts = segmenter.statistics.char_counts
         shares = counts[segmenter.statistics.encode(vocabulary.chars, 1)[:, 0]] / counts.sum()
         staleness = np.log(np.maximum(shares / _COMMON_SHARE, 1))
-        self.freshness = np.pad(-_FRESHNESS * staleness, (SPECIAL_TOKENS, 0)).astype(np.float32)
+        self._freshness = np.pad(-_FRESHNESS * staleness, (SPECIAL_TOKENS, 0)).astype(np.float32)
 
     def tensor(self, values: Sequence[object]) -> Tensor:
         return torch.tensor(values, device=self.network.device)
 
+    def taste(self, themes: Sequence[Theme]) -> NDArray[np.float32]:
+        """[tokens]: what to add to the log probability of each, in a poem on these themes."""
+        taste = self._freshness.copy()
+        taste[self.vocabulary.encode(themes[0].avoided)] -= _AVOIDANCE
+        taste[self.vocabulary.encode("".join(theme.favoured for theme in themes))] += _FAVOUR
+        return taste
+
     def preference(self, draft: Draft) -> Tensor:
         """[width, tokens]. The noise comes from the draft's own generator, not the batch's."""
-        noise = draft.rng.standard_normal((draft.form.width, len(self.freshness)), dtype=np.float32)
-        return torch.from_numpy(self.freshness + _CHANCE * noise).to(self.network.device)
+        noise = draft.rng.standard_normal((draft.form.width, len(draft.taste)), dtype=np.float32)
+        return torch.from_numpy(draft.taste + _CHANCE * noise).to(self.network.device)
 
     def remember_cues(self, drafts: Sequence[Draft]) -> Memory:
         def cues(draft: Draft) -> list[Cue]:
@@ -105,13 +119,9 @@ class Desk:
         decoder, bans = self.network.forward_decoder, self.masks.forward_bans
         return beam_search(self.network, decoder, prompts, bans, beams)
 
-    def merit(self, tokens: list[int], log_prob: float) -> float:
-        """Per character: how likely the line is, less how stale."""
-        return (log_prob + float(self.freshness[tokens].sum())) / len(tokens)
-
     def add_line(self, draft: Draft, tokens: list[int], log_prob: float) -> None:
         line = self.vocabulary.decode(tokens)
         if draft.pattern[len(draft.lines)].rhymes:
             draft.groups = draft.groups & self.masks.groups_of(line[-1])
         draft.lines.append(line)
-        draft.merit += self.merit(tokens, log_prob)
+        draft.merit += draft.merit_of(tokens, log_prob)

@@ -116,4 +116,4 @@ def write_first_lines(desk: Desk, drafts: Sequence[Draft], beams: int) -> None:
     lines = zip(found.tokens[:, 0].tolist(), found.log_probs[:, 0].tolist(), strict=True)
     for draft, own in zip(drafts, by_draft, strict=True):
         candidates = [next(lines) for _ in own]
-        desk.add_line(draft, *max(candidates, key=lambda line: desk.merit(*line)))
+        desk.add_line(draft, *max(candidates, key=lambda line: draft.merit_of(*line)))

@@ -72,18 +72,21 @@ def test_every_request_is_answered_once_though_each_part_is_killed(tmp_path, tel
 
 def test_while_redis_is_frozen_no_update_is_confirmed_and_the_page_loads(tmp_path, telegram):
     with Server(tmp_path, telegram) as server:
-        telegram.ask(1, text="/help")
-        frozen = server.child("redis")
+        telegram.ask(2, text="雪")
+        frozen, in_hand = server.child("redis"), telegram.say(2, text="七律 秋风")
+        with redis.Redis(unix_socket_path=str(server.socket)) as store:
+            eventually(lambda: store.exists("unacked"))
         frozen.suspend()
         try:
             message = telegram.say(1, text="明月")
             assert server.http.post("/api/poems", json={"theme": "雪"}).status_code == 503
             assert server.http.get("/readyz").status_code == 503
             assert server.http.get("/").status_code == 200
-            assert [update["message"] for update in telegram.updates] == [message]
+            assert telegram.updates[-1]["message"] == message
         finally:
             frozen.resume()
-        assert "《" in telegram.reply_to(message)["text"]
+        assert all("《" in telegram.reply_to(asked)["text"] for asked in (in_hand, message))
+        assert server.write(json={"theme": "雪"})["status"] == "done"
 
 
 def test_words_are_answered_while_the_vision_model_downloads(tmp_path):

@@ -96,10 +96,9 @@ def test_licences_pass_and_are_named(text, severity, finding):
     [
         "春眠不觉晓，处处闻啼鸟。夜来风雨声，花落知多少。",
         "千山鸟飞绝，万径人踪灭。孤舟蓑笠翁，独钓寒江雪。",
-        "床前明月光，疑是地上霜。举头望明月，低头思故乡。",
     ],
 )
-def test_old_style_is_recognised_and_has_no_faults(text):
+def test_an_oblique_rhyme_is_old_style_and_no_fault(text):
     report = check(text)
     assert (report.verdict, report.form, report.faults, report.ok) == (
         "old style",
@@ -107,6 +106,11 @@ def test_old_style_is_recognised_and_has_no_faults(text):
         [],
         False,
     )
+
+
+def test_a_rhymed_quatrain_that_ignores_the_patterns_is_old_style():
+    report = check("床前明月光，疑是地上霜。举头望明月，低头思故乡。")
+    assert (report.verdict, report.form, report.rhyme) == ("old style", "古绝", "下平七阳")
 
 
 @pytest.mark.parametrize("char", ["□", "𠀁"])
@@ -175,7 +179,9 @@ def test_turning_a_fixed_tone_is_caught_unless_it_makes_a_licence(data):
     lines[number] = lines[number][:at] + char + lines[number][at + 1 :]
     after = check("\n".join(lines))
     new = {found.kind for found in set(after.findings) - set(before.findings)}
-    assert not after.ok or new & {"小拗", "大拗", "三仄尾"}, after
+    # Line 1 may or may not rhyme, so a new last tone there can make another legal pattern.
+    repatterned = (number, at) == (0, width - 1) and after.pattern != before.pattern
+    assert not after.ok or repatterned or new & {"小拗", "大拗", "三仄尾"}, after
 
 
 @settings(max_examples=300)

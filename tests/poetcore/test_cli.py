@@ -71,7 +71,7 @@ def test_check_reads_text_a_file_or_standard_input(tmp_path):
 
 
 def test_each_poem_of_a_file_gets_its_own_answer():
-    faulty, short = STORK_TOWER.replace("楼", "台"), STORK_TOWER.replace("楼", "") + "来"
+    faulty, short = STORK_TOWER.replace("楼", "台"), STORK_TOWER.replace("楼", "楼来")
     assert run("check", faulty).returncode == 1
     result = run("check", "--json", input="\n\n".join([faulty, short, STORK_TOWER]))
     first, second, third = map(json.loads, result.stdout.splitlines())

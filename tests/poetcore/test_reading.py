@@ -40,7 +40,7 @@ HEADERS = [
 )
 def test_a_poem_reads_the_same_however_it_is_pasted(header, breaks, spacing):
     text = header + "".join(
-        spacing.join(line) + end for line, end in zip(LINES, breaks, strict=True)
+        spacing.join(line) + spacing + end for line, end in zip(LINES, breaks, strict=True)
     )
     assert read_poem(text) == LINES
 

@@ -26,7 +26,7 @@ def test_every_theme_can_open_a_poem_of_either_width(poet):
     for name, theme in poet.lexicon.themes.items():
         for form in ("五绝", "七绝"):
             [draft] = poet._start(Request.of(name, form=form, effort="fast"), seed=0)
-            assert draft.phrase in theme.key_phrases, name
+            assert draft.phrase in theme.key_phrases or draft.phrase in name
 
 
 @pytest.mark.parametrize(

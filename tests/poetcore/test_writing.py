@@ -102,8 +102,8 @@ def test_a_polyphone_is_placed_only_as_its_word_reads_it(poet):
     masks, groups = poet._desk.masks, set("寒")
     assert masks.admits("长安", 3, "xZZPP", groups)
     assert not masks.admits("长大", 3, "xZPPZ", groups)
-    assert masks.admits("生长", 0, "xZPPZ", groups)
-    assert not masks.admits("生长", 0, "xPPZZ", groups)
+    assert masks.admits("轻重", 0, "xZPPZ", groups)
+    assert not masks.admits("轻重", 0, "xPPZZ", groups)
 
     chang, da, an = poet._desk.vocabulary.encode("长大安")
     level_first = masks.line("xZPPZ", groups, "", torch.zeros(5, 1)).pair_rule[4]

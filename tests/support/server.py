@@ -11,6 +11,7 @@ import httpx
 import psutil
 
 from tests.support.bot_api import TOKEN, eventually
+from worker.settings import WorkerSettings
 
 POETBOT = str(Path(sys.executable).with_name("poetbot"))
 ADMIN_TOKEN = "admin-secret"
@@ -36,6 +37,11 @@ class Server:
     @property
     def log(self):
         return self._log.read_text()
+
+    @property
+    def socket(self):
+        folder = self.environment["POETBOT_DATA_DIR"]
+        return WorkerSettings(POETBOT_DATA_DIR=folder).private_socket
 
     def launch(self):
         with self._log.open("w") as log:
