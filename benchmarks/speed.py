@@ -108,9 +108,8 @@ def time_service(folder: Path, themes: list[str]) -> None:
 def main() -> None:
     left, right = torch.randn(2048, 1024), torch.randn(1024, 2048)
     product = np.median([seconds(lambda: left @ right) for _ in range(20)])
-    print(
-        f"A 2048×1024×2048 float32 product runs at {2 * 2048 * 1024 * 2048 / product / 1e9:.0f} GFLOP/s.\n"
-    )
+    gigaflops = 2 * 2048 * 1024 * 2048 / product / 1e9
+    print(f"A 2048×1024×2048 float32 product runs at {gigaflops:.0f} GFLOP/s.\n")
     print("| Work | Median | Slowest | Runs |\n|---|---|---|---|")
     poet = Poet.load()
     themes = random.Random(7).sample(sorted(poet.lexicon.themes), 31)

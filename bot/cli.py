@@ -5,6 +5,7 @@ import json
 import sys
 from typing import TYPE_CHECKING
 
+from poetcore.console import use_utf8_output
 from poetcore.errors import InputError
 
 if TYPE_CHECKING:
@@ -75,6 +76,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main() -> None:
+    use_utf8_output()
     options = _parser().parse_args()
     from redis.exceptions import RedisError
 

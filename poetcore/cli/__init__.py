@@ -6,10 +6,12 @@ import os
 import sys
 
 from poetcore.cli import evaluate, read, train, write
+from poetcore.console import use_utf8_output
 from poetcore.errors import InputError, ModelUnavailableError
 
 
 def main(arguments: list[str] | None = None) -> None:
+    use_utf8_output()
     parser = argparse.ArgumentParser(
         prog="poetcore", description="Write, check and segment classical Chinese regulated verse."
     )

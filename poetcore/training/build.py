@@ -143,9 +143,12 @@ class _Steps:
             learn_lexicon(read_theme_list(), self._corpus.regular, self._cut, writable).save(path)
 
     def _train_topics(self, path: Path) -> None:
-        irregular = [" ".join(poem.lines) for poem in self._corpus.train if not poem.form]
+        irregular = [poem.lines for poem in self._corpus.train if not poem.form]
+        even = {lines: set(map(len, lines)) <= {5, 7} for lines in irregular}
+        cut = self._cut + self._segmenter.cut([lines for lines in irregular if even[lines]])
+        texts = [" ".join(lines) for lines in irregular if not even[lines]]
         lexicon = Lexicon.load(self.work / files.LEXICON)
-        train_topics(self._cut, irregular + self._corpus.other_texts, lexicon).save(path)
+        train_topics(cut, texts + self._corpus.other_texts, lexicon).save(path)
 
     def _embed_themes(self, path: Path) -> None:
         write_theme_embeddings(path, read_theme_list(), siglip.Siglip(self.device).embed_texts)

@@ -20,9 +20,13 @@ TOPICS = 100
 _WORDS = 30_000
 _MIN_DOCUMENTS = 5
 _CHUNK = 16_000
-_STEADINESS = 100  # the first chunk moves the topics by one over its square root
+_STEADINESS = 1000  # the first chunk moves the topics by one over its square root
 
 Bag = list[tuple[int, int]]
+
+
+def _has_content(word: str) -> bool:
+    return word.isalpha() and FUNCTION_CHARS.isdisjoint(word)
 
 
 def _clustered_counts(bags: list[Bag], size: int) -> NDArray[np.float64]:
@@ -56,14 +60,13 @@ def fit_lda(bags: list[Bag], dictionary: Dictionary) -> LdaModel:
 
 
 def train_topics(cut: list[list[list[str]]], texts: list[str], lexicon: Lexicon) -> TopicSpace:
-    """`cut` is segmented poems. `texts` is ci and prose, which jieba cuts."""
+    """`cut` is segmented poems. `texts` is ci, free verse and prose, which jieba cuts."""
     phrases = {p for theme in lexicon.themes.values() for p in (*theme.phrases, *theme.titles)}
     tokenizer = new_tokenizer(sorted(phrases))
     documents = [[word for line in poem for word in line] for poem in cut]
     documents += [tokenizer.lcut(text, HMM=False) for text in tqdm(texts, desc="Cutting prose")]
     documents = [
-        [word for word in words if word.isalpha() and FUNCTION_CHARS.isdisjoint(word)]
-        for words in documents
+        [word for word in words if word in phrases or _has_content(word)] for words in documents
     ]
     dictionary = Dictionary(documents)
     dictionary.filter_extremes(_MIN_DOCUMENTS, no_above=0.01, keep_n=_WORDS, keep_tokens=phrases)
