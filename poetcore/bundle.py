@@ -15,10 +15,11 @@ MANIFEST = "manifest.json"
 NETWORK = "network.safetensors"
 SEGMENTER = "segmenter.npz"
 LEXICON = "lexicon.json"
+STOCK_WORDS = "stock-words.json"
 TOPICS = "topics.npz"
 THEME_EMBEDDINGS = "theme-embeddings.npz"
 RHYME_BOOKS = {"平水韵": "pingshui.json", "中华新韵": "xinyun.json"}
-FILES = (NETWORK, SEGMENTER, LEXICON, TOPICS, THEME_EMBEDDINGS, *RHYME_BOOKS.values())
+FILES = (NETWORK, SEGMENTER, LEXICON, STOCK_WORDS, TOPICS, THEME_EMBEDDINGS, *RHYME_BOOKS.values())
 
 
 def checksum(path: Path) -> str:

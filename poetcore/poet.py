@@ -1,8 +1,9 @@
 """The pipeline: themes, then the first line, the title and the other lines."""
 
+import json
 import secrets
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +24,7 @@ from poetcore.writing.draft import Desk, Draft
 from poetcore.writing.first_line import choose_opening, write_first_lines
 from poetcore.writing.masks import Masks
 from poetcore.writing.other_lines import write_other_lines
+from poetcore.writing.taste import pair_preferences
 from poetcore.writing.title import choose_titles
 from poetcore.writing.topics import TopicSpace
 
@@ -31,15 +33,22 @@ _DRAFTS_AT_ONCE = {"cpu": 24, "cuda": 512}  # bounds the memory that a long list
 
 
 class Poet:
-    def __init__(self, bundle: Bundle, lexicon: Lexicon, device: torch.device) -> None:
+    def __init__(
+        self,
+        bundle: Bundle,
+        lexicon: Lexicon,
+        device: torch.device,
+        stock_words: Mapping[str, float],
+    ) -> None:
         trained, reader = TrainedNetwork.load(bundle.file(files.NETWORK), device), Reader(bundle)
-        doubles = reader.segmenter.statistics.doubled(trained.vocabulary.chars)
-        masks = Masks(reader.book(), trained.vocabulary, doubles, device)
+        statistics, vocabulary = reader.segmenter.statistics, trained.vocabulary
+        pairs = torch.from_numpy(pair_preferences(statistics, vocabulary, stock_words)).to(device)
+        masks = Masks(reader.book(), vocabulary, statistics.doubled(vocabulary.chars), pairs)
         topics = TopicSpace.load(bundle.file(files.TOPICS))
         self.bundle, self.lexicon, self.device, self.reader = bundle, lexicon, device, reader
         self.vision = Siglip(device)
         self._finder = ThemeFinder(bundle, lexicon, self.vision)
-        self._desk = Desk(trained.network, trained.vocabulary, masks, reader.segmenter, topics)
+        self._desk = Desk(trained.network, vocabulary, masks, reader.segmenter, topics)
 
     @classmethod
     def load(
@@ -58,7 +67,8 @@ class Poet:
         if lexicon:
             synonyms = [[theme.name, *theme.aliases] for theme in themes.themes.values()]
             themes = Lexicon.read_shixuehanying(Path(lexicon)).with_aliases(synonyms)
-        return cls(opened, themes, best_device(device))
+        stock_words = json.loads(opened.file(files.STOCK_WORDS).read_bytes())
+        return cls(opened, themes, best_device(device), stock_words)
 
     def recognize(self, photo: Photo, count: int = 10) -> list[Recognition]:
         """The themes that the photo shows, best first."""
@@ -109,8 +119,7 @@ class Poet:
         form, themes = FORMS[request.form], self._finder.find(request)
         groups, words = self._desk.masks.open_groups(form), normalise(request.words)
         generators = np.random.default_rng(seed).spawn(EFFORTS[request.effort].drafts)
-        taste = self._desk.taste(themes)
-        drafts = [Draft(form, themes, words, rng, groups, taste) for rng in generators]
+        drafts = [Draft(form, themes, words, rng, groups) for rng in generators]
         for draft in drafts:
             choose_opening(self._desk, draft)
         return drafts

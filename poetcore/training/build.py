@@ -6,7 +6,7 @@ import math
 import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +18,7 @@ from poetcore.errors import InputError
 from poetcore.network.model import Dimensions
 from poetcore.network.storage import TrainedNetwork, best_device
 from poetcore.network.vocabulary import Vocabulary
+from poetcore.poet import Poet
 from poetcore.prosody.rhymes import RhymeBook
 from poetcore.reading.segmenter import Segmenter
 from poetcore.themes import siglip
@@ -27,6 +28,7 @@ from poetcore.training.corpus import Corpus, read_corpus
 from poetcore.training.lexicon import learn_lexicon
 from poetcore.training.pingshui import learn_pingshui
 from poetcore.training.segmenter import LABELS, read_labels, train_segmenter
+from poetcore.training.stock_words import find_stock_words
 from poetcore.training.theme_embeddings import write_theme_embeddings
 from poetcore.training.theme_list import read_theme_list
 from poetcore.training.token_file import choose_vocabulary, skip_gram_embeddings, write_token_file
@@ -36,6 +38,8 @@ from poetcore.training.xinyun import build_xinyun
 from poetcore.writing.masks import writable_tones
 
 _PINGSHUI, _XINYUN = files.RHYME_BOOKS["平水韵"], files.RHYME_BOOKS["中华新韵"]
+# Poems a round, in finding stock words. A short run gets fewer, to stay short.
+_STOCK_SAMPLE, _STOCK_SAMPLE_A_MINUTE = 600, 20
 
 log = logging.getLogger(__name__)
 
@@ -94,8 +98,8 @@ class _Steps:
         for name, step in steps.items():
             if not (self.work / name).exists():
                 log.info("Making %s", name)
-                step(partial := self.work / f"partial-{name}")
-                partial.replace(self.work / name)
+                step(unfinished := self.work / f"partial-{name}")
+                unfinished.replace(self.work / name)
 
     @cached_property
     def _corpus(self) -> Corpus:
@@ -197,11 +201,22 @@ def build_bundle(
     trained.optimizer_state = {}
     trained.save(work / files.NETWORK, torch.float16)
 
-    out.mkdir(parents=True, exist_ok=True)
-    for name in files.FILES:
-        shutil.copyfile(work / name, out / name)
     training = {
         "minutes": round(trained.progress.seconds / 60, 1),
         "characters": trained.progress.chars,
     }
-    return Bundle.seal(out, {"command": command, "sources": described, "training": training})
+    about = {"command": command, "sources": described, "training": training}
+
+    # Stock words are found by writing, which takes a bundle that is whole but for them.
+    (work / files.STOCK_WORDS).write_text("{}")
+    if trained.progress.seconds >= minutes * 60:
+        draft, lexicon = Bundle.seal(work, about), Lexicon.load(work / files.LEXICON)
+        sample = min(_STOCK_SAMPLE, round(minutes * _STOCK_SAMPLE_A_MINUTE))
+        found = find_stock_words(partial(Poet, draft, lexicon, chosen), sample)
+        (work / files.STOCK_WORDS).write_text(json.dumps(found, ensure_ascii=False), "utf-8")
+
+    out.mkdir(parents=True, exist_ok=True)
+    if not out.samefile(work):
+        for name in files.FILES:
+            shutil.copyfile(work / name, out / name)
+    return Bundle.seal(out, about)

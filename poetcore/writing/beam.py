@@ -8,7 +8,8 @@ from torch import Tensor
 from poetcore.network.memory import Memory
 from poetcore.network.model import Decoder, PoemNetwork
 from poetcore.network.vocabulary import PAD, UNKNOWN
-from poetcore.writing.masks import LineMask, PairBans
+from poetcore.writing.masks import LineMask, Pairs
+from poetcore.writing.taste import PAIR_STEP
 
 
 class Prompts(NamedTuple):
@@ -25,8 +26,8 @@ class Beams(NamedTuple):
     """Best first. A beam that found no legal path has the score -inf."""
 
     tokens: Tensor  # [lines, beams, steps]
-    scores: Tensor  # [lines, beams]: log probability plus the masks' preferences
-    log_probs: Tensor  # [lines, beams]
+    scores: Tensor  # [lines, beams]: fluency plus the masks' preferences
+    fluency: Tensor  # [lines, beams]: log probability plus the preferences for pairs
 
 
 def _stack(options: list[list[LineMask]]) -> LineMask:
@@ -48,7 +49,7 @@ def _ban_repeats(scores: Tensor, written: Tensor, joined: Tensor, doubling: Tens
 
 
 def beam_search(
-    network: PoemNetwork, decoder: Decoder, prompts: Prompts, bans: PairBans, beams: int
+    network: PoemNetwork, decoder: Decoder, prompts: Prompts, pairs: Pairs, beams: int
 ) -> Beams:
     lines, steps, _ = prompts.setting.shape
     device, masks = network.device, _stack(prompts.options)
@@ -58,7 +59,7 @@ def beam_search(
     option = torch.arange(masks.bias.shape[1], device=device).expand(lines, -1)
     counts = torch.tensor([len(found) for found in prompts.options], device=device)
     scores = torch.where(option < counts[:, None], 0.0, -torch.inf)
-    log_probs = torch.zeros_like(scores)
+    fluency = torch.zeros_like(scores)
     tokens = prompts.start[:, None, None].expand(*option.shape, 1)
     hidden = None
 
@@ -67,17 +68,21 @@ def beam_search(
         inputs = network.embed(previous) + prompts.setting[:, step, None]
         bias = None if prompts.attention_bias is None else prompts.attention_bias[:, :, step, None]
         states, hidden = decoder(inputs.view(lines * width, 1, -1), hidden, prompts.memory, bias)
-        next_log_probs = network.logits(states).view(lines, width, -1).log_softmax(-1)
-        next_log_probs[..., PAD] = 0  # a line that has ended pads for free
+        gains = network.logits(states).view(lines, width, -1).log_softmax(-1)
+        gains[..., PAD] = 0  # a line that has ended pads for free
+        joined = masks.joined[line, option, step]
+        gains.addcmul_(pairs.preferences[previous], joined[..., None] * PAIR_STEP)
 
-        totals = masks.bias[line, option, step].add_(next_log_probs).add_(scores[..., None])
-        _ban_repeats(totals, tokens, masks.joined[line, option, step], bans.doubling)
-        totals.scatter_(-1, bans.after(previous, masks.pair_rule[line, option, step]), -torch.inf)
+        totals = masks.bias[line, option, step].add_(gains).add_(scores[..., None])
+        _ban_repeats(totals, tokens, joined, pairs.doubling)
+        totals.scatter_(
+            -1, pairs.banned_after(previous, masks.pair_rule[line, option, step]), -torch.inf
+        )
 
         scores, chosen = totals.flatten(1).topk(beams)
         parent, token = chosen // totals.shape[-1], chosen % totals.shape[-1]
-        log_probs = log_probs[line, parent] + next_log_probs[line, parent, token]
+        fluency = fluency[line, parent] + gains[line, parent, token]
         tokens = torch.cat([tokens[line, parent], token[..., None]], dim=-1)
         option = option[line, parent]
         hidden = hidden[:, (line * width + parent).flatten()]
-    return Beams(tokens[..., 1:], scores, log_probs)
+    return Beams(tokens[..., 1:], scores, fluency)

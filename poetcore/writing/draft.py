@@ -11,19 +11,16 @@ from torch import Tensor
 from poetcore.network.conditions import Cue, Role, Style, pack_cues
 from poetcore.network.memory import Memory
 from poetcore.network.model import PoemNetwork, line_places
-from poetcore.network.vocabulary import SPECIAL_TOKENS, START, Vocabulary
+from poetcore.network.vocabulary import START, Vocabulary
 from poetcore.prosody.forms import Form, LineType
 from poetcore.prosody.rhymes import LEVEL_GROUPS
 from poetcore.reading.segmenter import Segmenter
 from poetcore.themes.lexicon import Theme
 from poetcore.writing.beam import Beams, Prompts, beam_search
 from poetcore.writing.masks import LineMask, Masks
+from poetcore.writing.taste import Taste
 from poetcore.writing.topics import TopicSpace
 
-# Likelihood alone favours the commonest characters, and so the same stock phrases.
-_FRESHNESS = 0.25
-_COMMON_SHARE = 3e-4  # characters rarer than this gain no more, or obscure ones would win
-_FAVOUR, _AVOIDANCE = 0.6, 1.0
 _CHANCE = 0.35  # the scale of the noise that makes each seed's poem its own
 
 
@@ -34,17 +31,12 @@ class Draft:
     words: str  # the user's own, normalised
     rng: np.random.Generator
     groups: set[str]  # the rhyme groups still possible
-    taste: NDArray[np.float32]  # from `Desk.taste`
     phrase: str = ""
     pattern: tuple[LineType, ...] = ()
     title: str = ""
     keywords: dict[int, str] = field(default_factory=dict)  # by the line that each is aimed at
     lines: list[str] = field(default_factory=list)
     merit: float = 0.0  # of the lines so far, for choosing among a request's drafts
-
-    def merit_of(self, tokens: list[int], log_prob: float) -> float:
-        """Per character of a line: how likely it is, and how well it suits the taste."""
-        return (log_prob + float(self.taste[tokens].sum())) / len(tokens)
 
     @property
     def rhyme_number(self) -> int:
@@ -66,25 +58,26 @@ class Desk:
     ) -> None:
         self.network, self.vocabulary, self.masks = network, vocabulary, masks
         self.segmenter, self.topics = segmenter, topics
-        counts = segmenter.statistics.char_counts
-        shares = counts[segmenter.statistics.encode(vocabulary.chars, 1)[:, 0]] / counts.sum()
-        staleness = np.log(np.maximum(shares / _COMMON_SHARE, 1))
-        self._freshness = np.pad(-_FRESHNESS * staleness, (SPECIAL_TOKENS, 0)).astype(np.float32)
+        self._taste = Taste(segmenter.statistics, vocabulary)
 
     def tensor(self, values: Sequence[object]) -> Tensor:
         return torch.tensor(values, device=self.network.device)
 
-    def taste(self, themes: Sequence[Theme]) -> NDArray[np.float32]:
-        """[tokens]: what to add to the log probability of each, in a poem on these themes."""
-        taste = self._freshness.copy()
-        taste[self.vocabulary.encode(themes[0].avoided)] -= _AVOIDANCE
-        taste[self.vocabulary.encode("".join(theme.favoured for theme in themes))] += _FAVOUR
-        return taste
-
     def preference(self, draft: Draft) -> Tensor:
-        """[width, tokens]. The noise comes from the draft's own generator, not the batch's."""
-        noise = draft.rng.standard_normal((draft.form.width, len(draft.taste)), dtype=np.float32)
-        return torch.from_numpy(draft.taste + _CHANCE * noise).to(self.network.device)
+        """For the draft's next line: [width, tokens].
+
+        The noise comes from the draft's own generator, not the batch's.
+        """
+        taste = self.taste(draft)
+        noise = draft.rng.standard_normal((draft.form.width, len(taste)), dtype=np.float32)
+        return torch.from_numpy(taste + _CHANCE * noise).to(self.network.device)
+
+    def taste(self, draft: Draft) -> NDArray[np.float32]:
+        return self._taste.for_line(draft.themes, "".join([draft.phrase, *draft.lines]))
+
+    def merit(self, draft: Draft, tokens: list[int], fluency: float) -> float:
+        """Of a next line, per character, and without the noise."""
+        return (fluency + float(self.taste(draft)[tokens].sum())) / len(tokens)
 
     def remember_cues(self, drafts: Sequence[Draft]) -> Memory:
         def cues(draft: Draft) -> list[Cue]:
@@ -116,12 +109,12 @@ class Desk:
         bias = self.network.relation_bias(memory.slots, numbers, places)
         start = self.tensor([START] * len(drafts))
         prompts = Prompts(start, self.setting(drafts), options, memory, bias)
-        decoder, bans = self.network.forward_decoder, self.masks.forward_bans
-        return beam_search(self.network, decoder, prompts, bans, beams)
+        decoder, pairs = self.network.forward_decoder, self.masks.forward_pairs
+        return beam_search(self.network, decoder, prompts, pairs, beams)
 
-    def add_line(self, draft: Draft, tokens: list[int], log_prob: float) -> None:
+    def add_line(self, draft: Draft, tokens: list[int], fluency: float) -> None:
+        draft.merit += self.merit(draft, tokens, fluency)
         line = self.vocabulary.decode(tokens)
         if draft.pattern[len(draft.lines)].rhymes:
             draft.groups = draft.groups & self.masks.groups_of(line[-1])
         draft.lines.append(line)
-        draft.merit += draft.merit_of(tokens, log_prob)

@@ -89,7 +89,7 @@ def _write_heads(desk: Desk, placements: list[_Placement]) -> list[list[LineMask
     )
     network = desk.network
     found = beam_search(
-        network, network.backward_decoder, prompts, desk.masks.backward_bans, _HEADS
+        network, network.backward_decoder, prompts, desk.masks.backward_pairs, _HEADS
     )
     rows = zip(placements, lasts, found.tokens.tolist(), found.scores.tolist(), strict=True)
     return [
@@ -113,7 +113,7 @@ def write_first_lines(desk: Desk, drafts: Sequence[Draft], beams: int) -> None:
         max(_HEADS, beams // 2),
     )
     # Each placement's best line, judged as the reader meets it: forward, and without the noise.
-    lines = zip(found.tokens[:, 0].tolist(), found.log_probs[:, 0].tolist(), strict=True)
+    lines = zip(found.tokens[:, 0].tolist(), found.fluency[:, 0].tolist(), strict=True)
     for draft, own in zip(drafts, by_draft, strict=True):
         candidates = [next(lines) for _ in own]
-        desk.add_line(draft, *max(candidates, key=lambda line: draft.merit_of(*line)))
+        desk.add_line(draft, *max(candidates, key=lambda line: desk.merit(draft, *line)))

@@ -47,13 +47,19 @@ def _clashes(reading: str, asked: str) -> bool:
     return any({has, wanted} == {"P", "Z"} for has, wanted in zip(reading, asked, strict=True))
 
 
-class PairBans:
-    """Bans a character that would make a word whose reading has the wrong tone for its place."""
+class Pairs:
+    """What the character just written says about the next, in one direction of writing."""
 
     def __init__(
-        self, word_tones: dict[str, str], vocabulary: Vocabulary, backward: bool, doubling: Tensor
+        self,
+        word_tones: dict[str, str],
+        vocabulary: Vocabulary,
+        doubling: Tensor,
+        preferences: Tensor,
+        backward: bool,
     ) -> None:
         self.doubling = doubling  # [tokens]: what it costs to write each as a 叠字
+        self.preferences = preferences.T if backward else preferences  # [previous, next]
         device = doubling.device
         rules = {
             reading: [rule for asked, rule in _PAIR_RULES.items() if _clashes(reading, asked)]
@@ -70,8 +76,11 @@ class PairBans:
             rows[key], lists[row, : len(tokens)] = row, tokens
         self._rows, self._lists = (torch.from_numpy(array).to(device) for array in (rows, lists))
 
-    def after(self, previous: Tensor, rule: Tensor) -> Tensor:
-        """[...] → [..., most] banned tokens, filled out with UNKNOWN."""
+    def banned_after(self, previous: Tensor, rule: Tensor) -> Tensor:
+        """The tokens that would make a word whose reading has the wrong tone for its place.
+
+        [...] → [..., most], filled out with UNKNOWN.
+        """
         return self._lists[self._rows[rule, previous]].long()
 
 
@@ -91,11 +100,12 @@ def writable_tones(book: RhymeBook, vocabulary: Vocabulary) -> dict[str, str]:
 
 class Masks:
     def __init__(
-        self, book: RhymeBook, vocabulary: Vocabulary, doubles: set[str], device: torch.device
+        self, book: RhymeBook, vocabulary: Vocabulary, doubles: set[str], pair_preferences: Tensor
     ) -> None:
         """`doubles` are the characters that poets write as 叠字."""
         self._doubles = doubles
-        self._vocabulary, self._device, self._word_tones = vocabulary, device, book.word_tones
+        self._vocabulary, self._word_tones = vocabulary, book.word_tones
+        self._device = pair_preferences.device
         self._tones = writable_tones(book, vocabulary)
         self._groups = {char: book.usual.groups.get(char, "") for char in self._tones}
         self._by_tone = {
@@ -108,8 +118,10 @@ class Masks:
                 self._members[group].append(char)
         self._by_group = {group: self._only(chars) for group, chars in self._members.items()}
         doubling = self._only(list(doubles)) - _DOUBLING_PENALTY
-        self.forward_bans = PairBans(book.word_tones, vocabulary, False, doubling)
-        self.backward_bans = PairBans(book.word_tones, vocabulary, True, doubling)
+        self.forward_pairs, self.backward_pairs = (
+            Pairs(book.word_tones, vocabulary, doubling, pair_preferences, backward)
+            for backward in (False, True)
+        )
 
     @property
     def writable(self) -> Collection[str]:

@@ -28,8 +28,8 @@ def _aim_keywords(desk: Desk, draft: Draft) -> None:
 
 def _rerank(desk: Desk, drafts: Sequence[Draft], found: Beams) -> None:
     """Equation 13's two terms, as relevance ** weight / perplexity, which never changes sign."""
-    tokens, log_probs = found.tokens.tolist(), found.log_probs.tolist()
-    fluency = found.scores.cpu().numpy() / drafts[0].form.width
+    tokens, fluency = found.tokens.tolist(), found.fluency.tolist()
+    scores = found.scores.cpu().numpy() / drafts[0].form.width
     candidates = [[desk.vocabulary.decode(line) for line in lines] for lines in tokens]
     cut = iter(desk.segmenter.cut([[line] for lines in candidates for line in lines]))
     for at, draft in enumerate(drafts):
@@ -37,8 +37,8 @@ def _rerank(desk: Desk, drafts: Sequence[Draft], found: Beams) -> None:
         words = list({word: None for line in lines for word in line})
         by_word = dict(zip(words, desk.topics.relevance([draft.title], words)[0], strict=True))
         relevance = _RELEVANCE_WEIGHT * np.log([max(by_word[w] for w in line) for line in lines])
-        best = int((fluency[at] + relevance).argmax())
-        desk.add_line(draft, tokens[at][best], log_probs[at][best])
+        best = int((scores[at] + relevance).argmax())
+        desk.add_line(draft, tokens[at][best], fluency[at][best])
         draft.merit += float(relevance[best])
 
 

@@ -72,7 +72,9 @@ def test_the_same_seed_gives_the_same_poem_and_no_seed_a_new_one(poet):
 def test_the_title_is_the_themes_most_relevant_one_outside_the_first_line(poet):
     titles = ["边塞", "荷花", "战马", "莲叶"]
     lexicon = Lexicon([Theme("夏", [], "采莲", ["荷花"], [], titles)])
-    assert Poet(poet.bundle, lexicon, poet.device).write("夏", form="五绝", seed=0).title == "莲叶"
+    assert (
+        Poet(poet.bundle, lexicon, poet.device, {}).write("夏", form="五绝", seed=0).title == "莲叶"
+    )
 
 
 def test_a_list_is_answered_in_order_and_a_bad_request_fails_alone(poet):
@@ -107,7 +109,7 @@ def test_a_polyphone_is_placed_only_as_its_word_reads_it(poet):
 
     chang, da, an = poet._desk.vocabulary.encode("长大安")
     level_first = masks.line("xZPPZ", groups, "", torch.zeros(5, 1)).pair_rule[4]
-    banned = masks.forward_bans.after(torch.tensor(chang), level_first)
+    banned = masks.forward_pairs.banned_after(torch.tensor(chang), level_first)
     assert da in banned
     assert an not in banned
 
