@@ -95,7 +95,7 @@ class Lexicon:
 
     def with_aliases(self, synonyms: Iterable[Sequence[str]]) -> "Lexicon":
         """Where a theme goes by one of a set of names, let it go by them all."""
-        added = defaultdict(list)
+        added: dict[str, list[str]] = defaultdict(list)
         for names in synonyms:
             if known := [name for name in names if name in self.themes]:
                 added[known[0]] += names

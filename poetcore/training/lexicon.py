@@ -55,7 +55,7 @@ class _Occurrences:
         counts, lift = self._lift(titled)
         lift = np.minimum(lift, 2 * self._lift(marked)[1])
         good = (counts >= _MIN_POEMS) & (lift >= least_lift)
-        return self._best(good * np.sqrt(counts) * np.log(np.maximum(lift, 1)), most)
+        return self._best(np.where(good, np.sqrt(counts) * np.log(np.maximum(lift, 1)), 0), most)
 
     def rare_in(self, rows: Rows, most_lift: float, most: int) -> list[str]:
         """Terms that these poems lack by more than two standard deviations."""
