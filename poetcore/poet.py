@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from threadpoolctl import ThreadpoolController
 
 from poetcore import bundle as files
 from poetcore.bundle import Bundle
@@ -46,6 +47,8 @@ class Poet:
         masks = Masks(reader.book(), vocabulary, statistics.doubled(vocabulary.chars), pairs)
         topics = TopicSpace.load(bundle.file(files.TOPICS))
         self.bundle, self.lexicon, self.device, self.reader = bundle, lexicon, device, reader
+        # After each small product, numpy's idle threads would spin on the cores that torch needs.
+        self._numpy_threads = ThreadpoolController().select(prefix="libscipy_openblas")
         self.vision = Siglip(device)
         self._finder = ThemeFinder(bundle, lexicon, self.vision)
         self._desk = Desk(trained.network, vocabulary, masks, reader.segmenter, topics)
@@ -72,7 +75,8 @@ class Poet:
 
     def recognize(self, photo: Photo, count: int = 10) -> list[Recognition]:
         """The themes that the photo shows, best first."""
-        return self._finder.recognize(read_photo(photo), count)
+        with self._numpy_threads.limit(limits=1):
+            return self._finder.recognize(read_photo(photo), count)
 
     def write(
         self,
@@ -91,9 +95,12 @@ class Poet:
             raise result
         return result
 
-    @torch.inference_mode()
     def write_all(self, requests: Sequence[Request]) -> list[Poem | Refusal]:
         """Decode the requests together. One that cannot be met gets its error, and fails alone."""
+        with torch.inference_mode(), self._numpy_threads.limit(limits=1):
+            return self._write_all(requests)
+
+    def _write_all(self, requests: Sequence[Request]) -> list[Poem | Refusal]:
         results: dict[int, Poem | Refusal] = {}
         seeds = [secrets.randbits(32) if r.seed is None else r.seed for r in requests]
         batches: dict[tuple[str, str], dict[int, list[Draft]]] = defaultdict(dict)
