@@ -1,16 +1,21 @@
 """Rhyme books: the tones that characters and words take, and the groups that they rhyme in."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-# 平水韵's level groups. The network reads one as its place here plus one, and 0 as "not given".
+# 平水韵's level groups, in the order that `group_number` counts them.
 LEVEL_GROUPS = "东冬江支微鱼虞齐佳灰真文元寒删先萧肴豪歌麻阳庚青蒸尤侵覃盐咸"
 # Simplification merged each of these with a character of another tone or group.
 KEPT_APART = frozenset("徵幾聽種隻寧乾幹纍豐沖衝飢饑機蘋臺姦塗")
 # The same sense in either tone, so no word settles them.
 FREE_POLYPHONES = frozenset("看听望忘过醒叹凭")
+
+
+def group_number(groups: Iterable[str]) -> int:
+    """The first of these level groups as the network reads it: from 1, or 0 for none."""
+    return min((LEVEL_GROUPS.index(group) + 1 for group in groups), default=0)
 
 
 def joined(readings: Mapping[str, set[str]]) -> dict[str, str]:

@@ -34,6 +34,7 @@ from poetcore.training.theme_list import read_theme_list
 from poetcore.training.token_file import choose_vocabulary, skip_gram_embeddings, write_token_file
 from poetcore.training.topics import train_topics
 from poetcore.training.trainer import CHECKPOINT_FILE, TOKEN_FILE, train
+from poetcore.training.words import content_words
 from poetcore.training.xinyun import build_xinyun
 from poetcore.writing.masks import writable_tones
 
@@ -164,7 +165,10 @@ class _Steps:
             else skip_gram_embeddings(self._corpus, self._vocabulary, Dimensions.dim)
         )
         usual = RhymeBook.load(self.work / _PINGSHUI).usual
-        write_token_file(path, self._corpus, self._vocabulary, usual, self._segmenter, embeddings)
+        words = content_words(self._cut)
+        write_token_file(
+            path, self._corpus, self._vocabulary, usual, self._segmenter, words, embeddings
+        )
 
 
 def _claim(work: Path, described: dict[str, str]) -> None:

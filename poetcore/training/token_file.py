@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 
 from poetcore.network.vocabulary import PAD, SPECIAL_TOKENS, Vocabulary
 from poetcore.prosody.forms import FORMS, Form
-from poetcore.prosody.rhymes import LEVEL_GROUPS, Readings
+from poetcore.prosody.rhymes import Readings, group_number
 from poetcore.reading.segmenter import Segmenter
 from poetcore.training.corpus import Corpus, Verse
 from poetcore.training.scansion import code_points, scan
-from poetcore.training.words import content_words, title_parts, title_topics
+from poetcore.training.words import title_parts, title_topics
 
 VOCABULARY_SIZE = 6000
 _TITLE_LENGTH = 6
@@ -41,8 +41,7 @@ def skip_gram_embeddings(corpus: Corpus, vocabulary: Vocabulary, dim: int) -> ND
 
 
 def _rhyme_number(poem: Verse, readings: Readings) -> int:
-    groups = readings.shared_groups("".join(line[-1] for line in poem.lines[1::2]))
-    return min((LEVEL_GROUPS.index(group) + 1 for group in groups), default=0)
+    return group_number(readings.shared_groups("".join(line[-1] for line in poem.lines[1::2])))
 
 
 def _word_starts(line: list[str], words: Counter[str]) -> int:
@@ -84,9 +83,10 @@ def write_token_file(
     vocabulary: Vocabulary,
     usual: Readings,
     segmenter: Segmenter,
+    words: Counter[str],
     embeddings: NDArray[np.float16],
 ) -> None:
-    words = content_words(segmenter.cut([poem.lines for poem in corpus.regular]))
+    """`words` are those that may be drawn as keywords."""
     arrays: dict[str, Any] = {"vocabulary": np.array(vocabulary.chars), "embeddings": embeddings}
     splits = {"train": corpus.regular, "validation": corpus.validation}
     for split, poems in splits.items():

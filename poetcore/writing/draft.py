@@ -13,7 +13,7 @@ from poetcore.network.memory import Memory
 from poetcore.network.model import PoemNetwork, line_places
 from poetcore.network.vocabulary import START, Vocabulary
 from poetcore.prosody.forms import Form, LineType
-from poetcore.prosody.rhymes import LEVEL_GROUPS
+from poetcore.prosody.rhymes import group_number
 from poetcore.reading.segmenter import Segmenter
 from poetcore.themes.lexicon import Theme
 from poetcore.writing.beam import Beams, Prompts, beam_search
@@ -42,7 +42,7 @@ class Draft:
     def rhyme_number(self) -> int:
         """As the network reads it: 0 until a line has rhymed."""
         rhymed = any(line_type.rhymes for line_type in self.pattern[: len(self.lines)])
-        return min(map(LEVEL_GROUPS.index, self.groups)) + 1 if rhymed else 0
+        return group_number(self.groups if rhymed else ())
 
 
 class Desk:
