@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from poetcore.errors import InputError, ModelUnavailableError
+    from poetcore.poem import Poem
     from poetcore.poet import Poet
     from poetcore.reading.reader import check, segment
-    from poetcore.request import Poem, Request
+    from poetcore.request import Request
 
 __all__ = ["InputError", "ModelUnavailableError", "Poem", "Poet", "Request", "check", "segment"]
 
@@ -15,7 +16,7 @@ __all__ = ["InputError", "ModelUnavailableError", "Poem", "Poet", "Request", "ch
 _HOMES = {
     "InputError": "errors",
     "ModelUnavailableError": "errors",
-    "Poem": "request",
+    "Poem": "poem",
     "Poet": "poet",
     "Request": "request",
     "check": "reading.reader",

@@ -19,7 +19,13 @@ STOCK_WORDS = "stock-words.json"
 TOPICS = "topics.npz"
 THEME_EMBEDDINGS = "theme-embeddings.npz"
 RHYME_BOOKS = {"平水韵": "pingshui.json", "中华新韵": "xinyun.json"}
-FILES = (NETWORK, SEGMENTER, LEXICON, STOCK_WORDS, TOPICS, THEME_EMBEDDINGS, *RHYME_BOOKS.values())
+COPIES = "copies.npz"
+TRADITIONAL = "traditional.json"
+CRITIC = "critic.safetensors"
+FILES = (
+    *(NETWORK, CRITIC, STOCK_WORDS, COPIES, SEGMENTER, LEXICON, TOPICS, THEME_EMBEDDINGS),
+    *(TRADITIONAL, *RHYME_BOOKS.values()),
+)
 
 
 def checksum(path: Path) -> str:

@@ -1,9 +1,11 @@
-"""The pipeline: themes, then the first line, the title and the other lines."""
+"""The pipeline: themes, drafts through the three stages, and the best whole poem."""
 
 import json
 import secrets
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -11,26 +13,28 @@ import torch
 from threadpoolctl import ThreadpoolController
 
 from poetcore import bundle as files
+from poetcore.blocklist import Blocklist
 from poetcore.bundle import Bundle
 from poetcore.errors import InputError, ModelUnavailableError
-from poetcore.network.storage import TrainedNetwork, best_device
-from poetcore.prosody.forms import FORMS
+from poetcore.network.storage import best_device
+from poetcore.poem import Poem
 from poetcore.reading.reader import Reader
-from poetcore.request import EFFORTS, Photo, Poem, Request, read_photo
-from poetcore.script import normalise
-from poetcore.themes.finder import Recognition, ThemeFinder
+from poetcore.request import EFFORTS, Effort, Photo, Request, read_photo
+from poetcore.themes.finder import ThemeFinder
 from poetcore.themes.lexicon import Lexicon
+from poetcore.themes.photos import Recognition
 from poetcore.themes.siglip import Siglip
-from poetcore.writing.draft import Desk, Draft
-from poetcore.writing.first_line import choose_opening, write_first_lines
-from poetcore.writing.masks import Masks
-from poetcore.writing.other_lines import write_other_lines
-from poetcore.writing.taste import pair_preferences
+from poetcore.themes.subjects import SubjectReader
+from poetcore.writing.desk import Desk
+from poetcore.writing.draft import Brief, Draft
+from poetcore.writing.fair_copy import Copyist
+from poetcore.writing.plan import plan_draft, write_brief
+from poetcore.writing.stages import write_drafts
 from poetcore.writing.title import choose_titles
-from poetcore.writing.topics import TopicSpace
 
 Refusal = InputError | ModelUnavailableError
 _DRAFTS_AT_ONCE = {"cpu": 24, "cuda": 512}  # bounds the memory that a long list takes
+_WIDER_TRIES = 2
 
 
 class Poet:
@@ -40,18 +44,16 @@ class Poet:
         lexicon: Lexicon,
         device: torch.device,
         stock_words: Mapping[str, float],
+        blocklist: Blocklist,
     ) -> None:
-        trained, reader = TrainedNetwork.load(bundle.file(files.NETWORK), device), Reader(bundle)
-        statistics, vocabulary = reader.segmenter.statistics, trained.vocabulary
-        pairs = torch.from_numpy(pair_preferences(statistics, vocabulary, stock_words)).to(device)
-        masks = Masks(reader.book(), vocabulary, statistics.doubled(vocabulary.chars), pairs)
-        topics = TopicSpace.load(bundle.file(files.TOPICS))
-        self.bundle, self.lexicon, self.device, self.reader = bundle, lexicon, device, reader
+        self.bundle, self.lexicon, self.device = bundle, lexicon, device
+        self.reader, self.vision = Reader(bundle), Siglip(device)
+        self.desk = Desk(bundle, self.reader, device, stock_words, blocklist)
+        subjects = SubjectReader(lexicon, self.reader.segmenter.statistics.uses)
+        self._finder = ThemeFinder(bundle, lexicon, subjects, self.vision, blocklist)
+        self._copyist = Copyist(bundle, self.reader)
         # After each small product, numpy's idle threads would spin on the cores that torch needs.
         self._numpy_threads = ThreadpoolController().select(prefix="libscipy_openblas")
-        self.vision = Siglip(device)
-        self._finder = ThemeFinder(bundle, lexicon, self.vision)
-        self._desk = Desk(trained.network, vocabulary, masks, reader.segmenter, topics)
 
     @classmethod
     def load(
@@ -59,6 +61,7 @@ class Poet:
         bundle: Path | str | None = None,
         *,
         lexicon: Path | str | None = None,
+        blocklist: Path | str | None = None,
         device: str | None = None,
     ) -> "Poet":
         """By default the shipped bundle with its own lexicon, on CUDA if there is one.
@@ -71,7 +74,8 @@ class Poet:
             synonyms = [[theme.name, *theme.aliases] for theme in themes.themes.values()]
             themes = Lexicon.read_shixuehanying(Path(lexicon)).with_aliases(synonyms)
         stock_words = json.loads(opened.file(files.STOCK_WORDS).read_bytes())
-        return cls(opened, themes, best_device(device), stock_words)
+        blocked = Blocklist.read(Path(blocklist)) if blocklist else Blocklist()
+        return cls(opened, themes, best_device(device), stock_words, blocked)
 
     def recognize(self, photo: Photo, count: int = 10) -> list[Recognition]:
         """The themes that the photo shows, best first."""
@@ -86,8 +90,31 @@ class Poet:
         form: str | None = None,
         seed: int | None = None,
         effort: str = "default",
+        acrostic: str | None = None,
+        first_line: str | None = None,
+        book: str | None = None,
+        rhyme: str | None = None,
+        script: str | None = None,
     ) -> Poem:
-        return self.answer(Request.of(words, photo=photo, form=form, seed=seed, effort=effort))
+        request = Request.of(
+            words,
+            photo=photo,
+            form=form,
+            seed=seed,
+            effort=effort,
+            acrostic=acrostic,
+            first_line=first_line,
+            book=book,
+            rhyme=rhyme,
+            script=script,
+        )
+        return self.answer(request)
+
+    def rewrite(
+        self, poem: Poem, line: int, *, seed: int | None = None, effort: str = "default"
+    ) -> Poem:
+        """The same poem with a new line in place of one, counted from 1."""
+        return self.answer(Request.rewriting(poem, line, seed=seed, effort=effort))
 
     def answer(self, request: Request) -> Poem:
         [result] = self.write_all([request])
@@ -97,36 +124,51 @@ class Poet:
 
     def write_all(self, requests: Sequence[Request]) -> list[Poem | Refusal]:
         """Decode the requests together. One that cannot be met gets its error, and fails alone."""
+        seeded = [replace(r, seed=secrets.randbits(32)) if r.seed is None else r for r in requests]
         with torch.inference_mode(), self._numpy_threads.limit(limits=1):
-            return self._write_all(requests)
+            return self._write_all(seeded)
+
+    def brief(self, request: Request) -> Brief:
+        typed = [request.words, request.acrostic, request.title, *request.lines]
+        if any(map(self.desk.blocklist.holds, typed)) or self.desk.blocklist.holds_poem(typed[3:]):
+            raise InputError("This bot does not write on that. Please ask for something else.")
+        topic = self._finder.find(request)
+        return write_brief(self.desk, request, topic, np.random.default_rng(request.seed))
 
     def _write_all(self, requests: Sequence[Request]) -> list[Poem | Refusal]:
         results: dict[int, Poem | Refusal] = {}
-        seeds = [secrets.randbits(32) if r.seed is None else r.seed for r in requests]
-        batches: dict[tuple[str, str], dict[int, list[Draft]]] = defaultdict(dict)
+        batches: dict[tuple[Effort, Hashable], dict[int, list[Draft]]] = defaultdict(dict)
         for at, request in enumerate(requests):
             try:
-                batches[request.form, request.effort][at] = self._start(request, seeds[at])
+                brief, effort = self.brief(request), EFFORTS[request.effort]
+                shape = request.form, request.book, len(request.lines), request.rewrite
+                batches[effort, shape][at] = self._plans(brief, effort)
             except (InputError, ModelUnavailableError) as error:
                 results[at] = error
-        for (form, effort), by_request in batches.items():
-            drafts = [draft for own in by_request.values() for draft in own]
-            for start in range(0, len(drafts), size := _DRAFTS_AT_ONCE[self.device.type]):
-                batch, beams = drafts[start : start + size], EFFORTS[effort].beams
-                write_first_lines(self._desk, batch, beams)
-                choose_titles(self._desk, batch)
-                write_other_lines(self._desk, batch, beams)
-            for at, own in by_request.items():
-                best = max(own, key=lambda draft: draft.merit)
-                themes = [theme.name for theme in best.themes]
-                results[at] = Poem(best.title, best.lines, themes, best.phrase, form, seeds[at])
+        for (effort, _), plans in batches.items():
+            waiting, size = list(plans), _DRAFTS_AT_ONCE[self.device.type] // effort.drafts
+            for start in range(0, len(waiting), size):
+                rows = waiting[start : start + size]
+                best = self._best(list(chain(*(plans[at] for at in rows))), effort)
+                for at in rows:
+                    results[at] = self._finish(requests[at], plans[at][0].brief, best, effort)
         return [results[at] for at in range(len(requests))]
 
-    def _start(self, request: Request, seed: int) -> list[Draft]:
-        form, themes = FORMS[request.form], self._finder.find(request)
-        groups, words = self._desk.masks.open_groups(form), normalise(request.words)
-        generators = np.random.default_rng(seed).spawn(EFFORTS[request.effort].drafts)
-        drafts = [Draft(form, themes, words, rng, groups) for rng in generators]
-        for draft in drafts:
-            choose_opening(self._desk, draft)
-        return drafts
+    def _plans(self, brief: Brief, effort: Effort) -> list[Draft]:
+        return [plan_draft(brief) for _ in range(effort.drafts)]
+
+    def _best(self, plans: Sequence[Draft], effort: Effort) -> dict[Brief, Draft]:
+        best = write_drafts(self.desk, plans, effort)
+        return {draft.brief: draft for draft in choose_titles(self.desk, best)}
+
+    def _finish(
+        self, request: Request, brief: Brief, best: dict[Brief, Draft], effort: Effort
+    ) -> Poem | Refusal:
+        """Now and then every line tried is an old one or is ruled out, so the search widens."""
+        for _ in range(_WIDER_TRIES):
+            if brief not in best:
+                effort = effort._replace(drafts=effort.drafts + 2, beams=effort.beams * 3)
+                best = self._best(self._plans(brief, effort), effort)
+        if brief not in best:
+            return InputError("No poem fits all that was asked. Try another rhyme or other words.")
+        return self._copyist.poem(request, best[brief])

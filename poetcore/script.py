@@ -43,6 +43,10 @@ def normalise(text: str) -> str:
     return _SINK.sub("沉", simplified.translate(_VARIANTS))
 
 
+def is_traditional(text: str) -> bool:
+    return bool(_converter().convert(text) != text)
+
+
 def cut_like(line: str, words: Iterable[str]) -> list[str]:
     """Cut a line where its normalised twin was cut, so that the writer's own script is kept."""
     ends = [0, *accumulate(map(len, words))]

@@ -4,11 +4,18 @@ from argparse import Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from poetcore.cli.options import AddCommand, add_bundle, add_device, add_lexicon
+from poetcore.cli import blind
+from poetcore.cli.options import (
+    AddCommand,
+    add_bundle,
+    add_device,
+    add_poet_options,
+    load_poet,
+    positive,
+)
 from poetcore.cli.train import add_corpus_options
 
 if TYPE_CHECKING:
-    from poetcore.poet import Poet
     from poetcore.reading.reader import Reader
 
 
@@ -16,10 +23,24 @@ def add_commands(add: AddCommand) -> None:
     measures = add("evaluate", help="measure a bundle").add_subparsers(
         required=True, metavar="MEASURE"
     )
-    poems = measures.add_parser("poems", help="write poems on varied themes, and check them")
-    poems.add_argument("--count", type=int, default=200)
+    poems = measures.add_parser("poems", help="write poems on varied requests, and check them")
+    poems.add_argument("--count", type=positive, default=200)
+    kinds = ["classical", "modern", "occasion"]
+    poems.add_argument("--kind", choices=kinds, action="append", default=[], help="default: all")
+    poems.add_argument("--form", help="default: each in turn")
+    poems.add_argument("--book", help="平水韵 (the default) or 中华新韵")
+    poems.add_argument("--tuning", action="store_true", help="not the test requests")
     poems.add_argument("--show", action="store_true", help="print every poem")
     poems.set_defaults(run=_poems)
+
+    variety = measures.add_parser("variety", help="copied lines, repeated lines and pet words")
+    variety.add_argument("--count", type=positive, default=1000, help="poems; default: 1000")
+    variety.add_argument("--themes", type=positive, default=10, help="of 20 poems; default: 10")
+    add_corpus_options(variety)
+    variety.add_argument("--data", type=Path, metavar="DIR", help="as given to `poetcore train`")
+    variety.set_defaults(run=_variety)
+
+    blind.add_commands(measures.add_parser)
 
     photos = measures.add_parser("photos", help="recognise labelled photos")
     photos.add_argument("folder", type=Path, help="holds labels.tsv, and a folder for each label")
@@ -38,18 +59,11 @@ def add_commands(add: AddCommand) -> None:
     add_corpus_options(corpus)
     corpus.set_defaults(run=_corpus)
 
-    for parser in (poems, photos, segmentation, corpus):
+    for parser in (segmentation, corpus):
         add_bundle(parser)
-    for parser in (poems, photos):
-        add_lexicon(parser)
-    for parser in (poems, photos, corpus):
-        add_device(parser)
-
-
-def _poet(options: Namespace) -> "Poet":
-    from poetcore.poet import Poet
-
-    return Poet.load(options.bundle, lexicon=options.lexicon, device=options.device)
+    add_device(corpus)
+    for parser in (poems, variety, photos):
+        add_poet_options(parser)
 
 
 def _reader(options: Namespace) -> "Reader":
@@ -61,20 +75,27 @@ def _reader(options: Namespace) -> "Reader":
 
 def _poems(options: Namespace) -> None:
     from poetcore.evaluation.poems import measure_poems
+    from poetcore.evaluation.requests import read_requests
 
-    measured = measure_poems(_poet(options), options.count)
-    if options.show:
-        print(
-            *(f"{poem.themes[0]}\t{''.join(str(poem).split())}" for poem in measured.poems),
-            sep="\n",
-        )
+    words = read_requests(*options.kind, tuning=options.tuning)
+    measured = measure_poems(load_poet(options), words, options.count, options.form, options.book)
+    for asked, poem in zip(measured.asked, measured.poems, strict=True) if options.show else ():
+        print(asked, "".join(str(poem).split()), sep="\t")
     print(measured)
+
+
+def _variety(options: Namespace) -> None:
+    from poetcore.evaluation.variety import variety_report
+    from poetcore.training.build import Inputs
+
+    corpus = Inputs(options.corpus, data=options.data).read_corpus(options.work)
+    print(variety_report(load_poet(options), corpus, options.count, options.themes))
 
 
 def _photos(options: Namespace) -> None:
     from poetcore.evaluation.photos import measure_photos
 
-    print(measure_photos(_poet(options), options.folder))
+    print(measure_photos(load_poet(options), options.folder))
 
 
 def _segmentation(options: Namespace) -> None:

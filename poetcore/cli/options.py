@@ -1,8 +1,12 @@
 """Options that several subcommands share."""
 
-from argparse import ArgumentParser
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from poetcore.poet import Poet
 
 AddCommand = Callable[..., ArgumentParser]
 
@@ -17,5 +21,30 @@ def add_lexicon(parser: ArgumentParser) -> None:
     )
 
 
+def add_blocklist(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--blocklist", type=Path, metavar="FILE", help="words to refuse and never write, one a row"
+    )
+
+
 def add_device(parser: ArgumentParser) -> None:
     parser.add_argument("--device", choices=["cpu", "cuda"], help="default: CUDA if present")
+
+
+def add_poet_options(parser: ArgumentParser) -> None:
+    for add_option in (add_blocklist, add_lexicon, add_bundle, add_device):
+        add_option(parser)
+
+
+def load_poet(options: Namespace) -> "Poet":
+    from poetcore.poet import Poet
+
+    return Poet.load(
+        options.bundle, lexicon=options.lexicon, blocklist=options.blocklist, device=options.device
+    )
+
+
+def positive(text: str) -> int:
+    if (number := int(text)) < 1:
+        raise ArgumentTypeError("must be at least 1")
+    return number

@@ -6,7 +6,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from poetcore.cli.options import AddCommand, add_device, add_lexicon
+from poetcore.cli.options import AddCommand, add_device, add_lexicon, positive
 from poetcore.errors import InputError
 
 
@@ -31,6 +31,12 @@ def add_commands(add: AddCommand) -> None:
     parser.add_argument(
         "--stop-after", type=float, default=math.inf, metavar="MINUTES", help="of it to use now"
     )
+    parser.add_argument(
+        "--finish", action="store_true", help="finish the bundle though some budget is left"
+    )
+    parser.add_argument("--architecture", choices=["transformer", "hieas2s"], default="transformer")
+    parser.add_argument("--width", type=int, choices=range(64, 1025, 64), default=256, metavar="N")
+    parser.add_argument("--layers", type=positive, default=4, metavar="N")
     parser.add_argument("--out", type=Path, metavar="DIR", help="default: WORK/bundle")
     parser.add_argument("--start-from", type=Path, metavar="BUNDLE", help="continue its weights")
     add_corpus_options(parser)
@@ -47,6 +53,7 @@ def _train(options: Namespace) -> None:
     if not (options.minutes > 0 and options.stop_after > 0):
         raise InputError("--minutes and --stop-after must be more than 0.")
     from poetcore.bundle import Bundle
+    from poetcore.network.model import Design
     from poetcore.training.build import Inputs, build_bundle
 
     bundle = build_bundle(
@@ -55,6 +62,8 @@ def _train(options: Namespace) -> None:
         Inputs(options.corpus, options.rhyme_table, options.data, options.lexicon),
         options.minutes,
         stop_after=options.stop_after,
+        finish=options.finish,
+        design=Design(options.architecture, options.width, options.layers),
         start_from=options.start_from and Bundle.open(options.start_from),
         device=options.device,
         command=shlex.join(["poetcore", *sys.argv[1:]]),

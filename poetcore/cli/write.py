@@ -1,11 +1,11 @@
 """`poetcore write`."""
 
 import json
+import sys
 from argparse import Namespace
-from dataclasses import asdict
 from pathlib import Path
 
-from poetcore.cli.options import AddCommand, add_bundle, add_device, add_lexicon
+from poetcore.cli.options import AddCommand, add_poet_options, load_poet
 
 
 def add_commands(add: AddCommand) -> None:
@@ -13,11 +13,17 @@ def add_commands(add: AddCommand) -> None:
     parser.add_argument("words", nargs="*", metavar="WORDS")
     parser.add_argument("--photo", type=Path, metavar="FILE")
     parser.add_argument("--form", help="五绝, 七绝 (the default), 五律 or 七律")
+    parser.add_argument("--acrostic", metavar="CHARS", help="2-8 characters to head the lines")
+    parser.add_argument("--first-line", metavar="LINE", help="your own line, to be continued")
+    parser.add_argument("--poem", metavar="TEXT", help="a poem that --rewrite changes")
+    parser.add_argument("--rewrite", type=int, metavar="N", help="the line to replace, from 1")
+    parser.add_argument("--book", help="平水韵 (pingshui, the default) or 中华新韵 (xinyun)")
+    parser.add_argument("--rhyme", metavar="GROUP", help="such as 尤, or a character in it")
+    parser.add_argument("--script", help="simplified or traditional")
     parser.add_argument("--seed", type=int, metavar="N", help="the same seed gives the same poem")
     parser.add_argument("--effort", default="default", help="fast, default or best")
     parser.add_argument("--json", action="store_true")
-    for add_option in (add_lexicon, add_bundle, add_device):
-        add_option(parser)
+    add_poet_options(parser)
     parser.set_defaults(run=_write)
 
 
@@ -31,8 +37,15 @@ def _write(options: Namespace) -> None:
         form=options.form,
         seed=options.seed,
         effort=options.effort,
+        acrostic=options.acrostic,
+        first_line=options.first_line,
+        poem=options.poem,
+        rewrite=options.rewrite,
+        book=options.book,
+        rhyme=options.rhyme,
+        script=options.script,
     )
-    from poetcore.poet import Poet
-
-    poem = Poet.load(options.bundle, lexicon=options.lexicon, device=options.device).answer(request)
-    print(json.dumps(asdict(poem), ensure_ascii=False) if options.json else poem)
+    poem = load_poet(options).answer(request)
+    print(json.dumps(poem.as_dict(), ensure_ascii=False) if options.json else poem, flush=True)
+    for note in () if options.json else poem.notes:
+        print(note.text, file=sys.stderr)

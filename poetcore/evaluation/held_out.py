@@ -1,4 +1,4 @@
-"""The figures that need the corpus: perplexity, parallelism and the rhyme table's coverage."""
+"""The figures that need the corpus: perplexity, parallelism, script and the rhyme tables."""
 
 import re
 from collections import Counter
@@ -15,10 +15,12 @@ from poetcore.prosody.forms import FORMS
 from poetcore.reading.reader import Reader
 from poetcore.reading.segmenter import Segmenter
 from poetcore.script import HAN
+from poetcore.traditional import Traditional, modern_forms
 from poetcore.training.batches import plain_batches
 from poetcore.training.corpus import Corpus, Verse
 from poetcore.training.loss import perplexity
 from poetcore.training.segmenter import middle_couplets
+from poetcore.training.traditional import merged_uses
 
 
 def parallelism_figures(segmenter: Segmenter, poems: list[Verse]) -> tuple[float, float]:
@@ -46,6 +48,15 @@ def held_out_report(bundle: Bundle, corpus: Corpus, device: str | None) -> str:
 
     auc, warned = parallelism_figures(reader.segmenter, corpus.test)
     rows.append(f"Parallelism: AUC {auc:.3f}; {warned:.1%} of real middle couplets get a warning")
+
+    traditional = Traditional.load(bundle.file(files.TRADITIONAL))
+    merged = list(merged_uses(corpus.test))
+    ours = np.mean([traditional.convert(line)[at] == form for line, at, form in merged])
+    opencc = np.mean([modern_forms(line)[at] == form for line, at, form in merged])
+    rows.append(
+        f"Traditional script: {ours:.1%} of {len(merged)} ambiguous characters are as the poet "
+        f"wrote them; {opencc:.1%} with OpenCC alone"
+    )
 
     text = "".join(poem.text for poem in corpus.train + corpus.validation + corpus.test)
     uses = Counter(re.sub(f"[^{HAN}]", "", text))

@@ -42,14 +42,21 @@ class PhotoFigures:
         )
 
 
-def measure_photos(poet: Poet, folder: Path) -> PhotoFigures:
+def labelled_photos(folder: Path) -> dict[str, tuple[list[str], list[Path]]]:
     """`folder` holds labels.tsv (a header, then a label and its words), and a folder per label."""
     try:
         rows = (folder / "labels.tsv").read_text(encoding="utf-8-sig").splitlines()[1:]
     except (OSError, UnicodeDecodeError) as error:
         raise InputError(f"Cannot read labels.tsv in {folder} as UTF-8 text.") from error
-    labels = {label: words for label, *words in map(str.split, filter(str.strip, rows))}
-    paths = [path for label in labels for path in sorted((folder / label).glob("[!.]*"))]
+    return {
+        label: (words, sorted((folder / label).glob("[!.]*")))
+        for label, *words in map(str.split, filter(str.strip, rows))
+    }
+
+
+def measure_photos(poet: Poet, folder: Path) -> PhotoFigures:
+    labels = labelled_photos(folder)
+    paths = [path for _, own in labels.values() for path in own]
     if not paths:
         raise InputError(f"{folder} has no photo in a folder named by labels.tsv.")
     figures = PhotoFigures(
@@ -57,7 +64,7 @@ def measure_photos(poet: Poet, folder: Path) -> PhotoFigures:
     )
     for path in tqdm(paths, desc="Recognising", disable=None):
         label, names = path.parent.name, [found.name for found in poet.recognize(path, 3)]
-        right = [any(word in name for word in labels[label]) for name in names]
+        right = [any(word in name for word in labels[label][0]) for name in names]
         if not right[0]:
             figures.first_wrong[label].append(names[0])
         figures.three_wrong[label] += not any(right)

@@ -1,12 +1,14 @@
-"""Writes quatrains on themes drawn from the whole lexicon, and holds them to the rules."""
+"""Writes poems in all four forms, and holds them to the rules."""
 
 import random
 from dataclasses import dataclass
 from itertools import cycle, groupby
 
-from poetcore.errors import InputError
+from poetcore.evaluation.requests import write_each
+from poetcore.poem import Poem
 from poetcore.poet import Poet
-from poetcore.request import Poem, Request
+from poetcore.prosody.forms import FORMS
+from poetcore.request import Request
 
 
 def repeats_a_character(lines: list[str]) -> bool:
@@ -17,37 +19,38 @@ def repeats_a_character(lines: list[str]) -> bool:
 
 @dataclass(frozen=True)
 class PoemFigures:
-    asked: int
+    asked: list[str]
     poems: list[Poem]
     regular: int
-    with_phrase: int
+    with_subjects: int
 
     def __str__(self) -> str:
         return (
-            f"Poems written: {len(self.poems)} of {self.asked}\n"
+            f"Poems written: {len(self.poems)}\n"
             f"With no fault, warning or repeated character: {self.regular}\n"
-            f"With a phrase of the theme in the first line: {self.with_phrase}"
+            f"With a phrase of every theme found: {self.with_subjects}"
         )
 
 
-def measure_poems(poet: Poet, count: int) -> PoemFigures:
-    if count < 1:
-        raise InputError("The count must be at least 1.")
-    names = list(poet.lexicon.themes)
-    random.Random(0).shuffle(names)
-    asked = list(zip(range(count), cycle(names), cycle(("五绝", "七绝"))))
-    results = poet.write_all([Request.of(name, form=form, seed=seed) for seed, name, form in asked])
-    written = [
-        (poet.lexicon.themes[name], poem)
-        for (_, name, _), poem in zip(asked, results, strict=True)
-        if isinstance(poem, Poem)
-    ]
-    poems = [poem for _, poem in written]
+def measure_poems(
+    poet: Poet, words: list[str], count: int, form: str | None = None, book: str | None = None
+) -> PoemFigures:
+    """`count` of the `words`, in a fixed shuffled order. With no form, each form in turn."""
+    order = cycle(random.Random(0).sample(words, len(words)))
+    asked = zip(range(count), order, cycle([form] if form else FORMS))
+    requests = [Request.of(text, form=name, seed=seed, book=book) for seed, text, name in asked]
+    poems = write_each(poet, requests)
     regular = sum(
         report.ok
         and all(found.severity == "note" for found in report.findings)
         and not repeats_a_character(list(report.lines))
-        for report in poet.reader.check([poem.lines for poem in poems])
+        for report in poet.reader.check([poem.lines for poem in poems], requests[0].book)
     )
-    with_phrase = sum(any(p in poem.lines[0] for p in theme.phrases) for theme, poem in written)
-    return PoemFigures(count, poems, regular, with_phrase)
+    with_subjects = sum(
+        all(
+            any(phrase in line for phrase in theme.phrases + theme.images for line in poem.lines)
+            for theme in poet.brief(request).topic.themes
+        )
+        for request, poem in zip(requests, poems, strict=True)
+    )
+    return PoemFigures([request.words for request in requests], poems, regular, with_subjects)

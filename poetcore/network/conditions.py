@@ -19,6 +19,7 @@ class Style(IntEnum):
     SONG = 2
     LATER = 3
     DOCTRINE = 4  # Buddhist and Daoist teaching verse
+    HOUSE = 5  # the project's own model-written examples
 
 
 class Role(IntEnum):
@@ -42,19 +43,17 @@ class Cue(NamedTuple):
 
 
 def pack_cues(poems: Sequence[Sequence[Cue]]) -> NDArray[np.int64]:
-    """Lay each poem's cues end to end: [poems, length, 2] of token and role.
+    """Lay each poem's cues end to end: [poems, length, 5].
 
-    Two pads part them, so that no convolution window spans two cues.
+    An entry is the token before, the token, the two after it, and the role. A neighbour is PAD
+    where the cue ends.
     """
-    rows = [
-        [
-            pair
-            for cue in cues
-            for pair in [*((token, cue.role) for token in cue.tokens), *[(PAD, Role.NONE)] * 2]
-        ][:-2]
-        for cues in poems
-    ]
-    packed = np.zeros((len(rows), max(1, *map(len, rows)), 2), dtype=np.int64)
+    rows: list[list[list[int]]] = [[] for _ in poems]
+    for row, cues in zip(rows, poems, strict=True):
+        for tokens, role in cues:
+            padded = [PAD, *tokens, PAD, PAD]
+            row += [[*padded[at : at + 4], role] for at in range(len(tokens))]
+    packed = np.zeros((len(rows), max(1, *map(len, rows)), 5), dtype=np.int64)
     for target, row in zip(packed, rows, strict=True):
-        target[: len(row)] = np.reshape(row, (-1, 2))
+        target[: len(row)] = np.reshape(row, (-1, 5))
     return packed

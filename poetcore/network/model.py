@@ -1,122 +1,47 @@
-"""The backward and forward GRU decoders, which share one embedding and output layer.
+"""What every architecture shares: one embedding and output layer, and how it is asked to write."""
 
-With only cues in its memory, the forward decoder is stage 1's forward language model. With
-earlier lines as well, it is stage 3's HieAS2S decoder. So every training step serves both.
-"""
-
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import NamedTuple, Protocol
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from poetcore.network.conditions import Style
-from poetcore.network.memory import Encoder, Memory, RelationBias
-from poetcore.network.vocabulary import START
+from poetcore.network.conditions import Role, Style
 from poetcore.prosody.forms import FORMS, MAX_LINES, MAX_WIDTH, Form, LineType
 from poetcore.prosody.rhymes import LEVEL_GROUPS
 
+EMBEDDING_DIM = 256
 EMBEDDING_STD = 0.06
+HEAD_DIM = 64
 _INPUT_SCALE = 8.0
 
 
 @dataclass(frozen=True)
-class Dimensions:
-    tokens: int
-    dim: int = 256
-    heads: int = 4
-    layers: int = 2
+class Design:
+    architecture: str = "transformer"
+    width: int = EMBEDDING_DIM
+    layers: int = 4
 
 
-class Attention(nn.Module):
-    """Equations 9 and 10, with dot-product scores in place of equation 11."""
+class Memory(NamedTuple):
+    """What attention reads: the cues and the finished lines, projected once."""
 
-    def __init__(self, dim: int, heads: int) -> None:
-        super().__init__()
-        self.heads = heads
-        self.query = nn.Sequential(nn.LayerNorm(dim), nn.Linear(dim, dim))
-        self.output = nn.Linear(dim, dim)
+    entries: Tensor  # [layers, 2 (keys, values), poems, heads, entries, HEAD_DIM]
+    slots: Tensor  # [poems, entries]: what each entry is; 0 is padding
 
-    def forward(self, states: Tensor, memory: Memory, bias: Tensor) -> Tensor:
-        """states [rows, steps, dim], with each poem's rows together."""
-        poems, dim = len(memory.entries), states.shape[-1]
-        queries = self.query(states).view(poems, -1, self.heads, dim // self.heads).transpose(1, 2)
-        keys, values = torch.unflatten(memory.entries, -1, (2, self.heads, -1)).permute(
-            2, 0, 3, 1, 4
-        )
-        context = functional.scaled_dot_product_attention(queries, keys, values, bias)
-        read: Tensor = self.output(context.transpose(1, 2).reshape(states.shape))
-        return read
+    def extend(self, other: "Memory") -> "Memory":
+        entries = torch.cat([self.entries, other.entries], dim=4)
+        return Memory(entries, torch.cat([self.slots, other.slots], dim=1))
+
+    def select(self, poems: Tensor) -> "Memory":
+        return Memory(self.entries.index_select(2, poems), self.slots[poems])
 
 
-class Layer(nn.Module):
-    def __init__(self, size: Dimensions, attends: bool) -> None:
-        super().__init__()
-        dim = size.dim
-        self.norm = nn.LayerNorm(dim)
-        self.gru = nn.GRU(dim, dim, batch_first=True)
-        self.attention = Attention(dim, size.heads) if attends else None
-        self.feed_forward = nn.Sequential(
-            nn.LayerNorm(dim), nn.Linear(dim, 4 * dim), nn.GELU(), nn.Linear(4 * dim, dim)
-        )
-
-    def forward(
-        self, states: Tensor, hidden: Tensor | None, memory: Memory | None, bias: Tensor | None
-    ) -> tuple[Tensor, Tensor]:
-        outputs, new_hidden = self.gru(self.norm(states), hidden)
-        states = states + outputs
-        if self.attention:
-            states = states + self.attention(states, memory, bias)
-        return states + self.feed_forward(states), new_hidden
-
-
-class Decoder(nn.Module):
-    def __init__(self, size: Dimensions, layers: int, attends: bool) -> None:
-        super().__init__()
-        self.layers = nn.ModuleList(Layer(size, attends) for _ in range(layers))
-        self.output = nn.Sequential(nn.LayerNorm(size.dim), nn.Linear(size.dim, size.dim))
-
-    def forward(
-        self,
-        inputs: Tensor,
-        hidden: Tensor | None = None,
-        memory: Memory | None = None,
-        bias: Tensor | None = None,
-    ) -> tuple[Tensor, Tensor]:
-        """inputs [rows, steps, dim]; hidden [layers, rows, dim]. Returns the same two shapes."""
-        new_hidden = []
-        for index, layer in enumerate(self.layers):
-            before = None if hidden is None else hidden[index : index + 1]
-            inputs, after = layer(inputs, before, memory, bias)
-            new_hidden.append(after)
-        return self.output(inputs), torch.cat(new_hidden)
-
-
-class Setting(nn.Module):
-    """Tells a decoder where it is in the poem and what is wanted there."""
-
-    def __init__(self, dim: int) -> None:
-        super().__init__()
-        self.line = nn.Embedding(len(FORMS) * MAX_LINES, dim)
-        self.tone = nn.Embedding((len(LineType) + 1) * MAX_WIDTH, dim)
-        self.place = nn.Embedding(MAX_WIDTH, dim)
-        self.rhyme = nn.Embedding(len(LEVEL_GROUPS) + 1, dim)
-        self.style = nn.Embedding(len(Style), dim)
-        for table in self.parameters():
-            nn.init.normal_(table, std=0.1)
-
-    def forward(
-        self, form: Form, lines: Tensor, types: Tensor, rhymes: Tensor, styles: Tensor
-    ) -> Tensor:
-        """Four tensors that broadcast to one shape → [*shape, width, dim]."""
-        places = line_places(form, lines.device)
-        form_number = list(FORMS).index(form.name)
-        whole_line = (
-            self.line(form_number * MAX_LINES + lines) + self.rhyme(rhymes) + self.style(styles)
-        )
-        by_place = self.place(places) + self.tone(types[..., None] * MAX_WIDTH + places)
-        setting: Tensor = whole_line[..., None, :] + by_place
-        return setting
+def split_heads(projected: Tensor, parts: int) -> Tensor:
+    """[poems, entries, parts * width] → [parts, poems, heads, entries, HEAD_DIM]."""
+    return torch.unflatten(projected, -1, (parts, -1, HEAD_DIM)).permute(2, 0, 3, 1, 4)
 
 
 def line_places(form: Form, device: torch.device) -> Tensor:
@@ -124,17 +49,62 @@ def line_places(form: Form, device: torch.device) -> Tensor:
     return torch.arange(MAX_WIDTH - form.width, MAX_WIDTH, device=device)
 
 
-class PoemNetwork(nn.Module):
-    def __init__(self, size: Dimensions) -> None:
+class Labels(NamedTuple):
+    """What is wanted of some lines. The tensors broadcast to one shape; 0 means "not given"."""
+
+    types: Tensor
+    rhymes: Tensor
+    styles: Tensor
+    anchors: Tensor  # the place, from 1, where the keyword aimed at the line starts
+
+
+class Step(Protocol):
+    """Predicts the next character of a line in every beam. It is called once for each place."""
+
+    def __call__(self, written: Tensor, parents: Tensor) -> Tensor:
+        """written [poems, beams, so far]; parents [poems, beams]: each one's beam a step ago.
+
+        Returns states, [poems, beams, EMBEDDING_DIM].
+        """
+
+
+class Setting(nn.Module):
+    """Tells a decoder where it is in the poem and what is wanted there."""
+
+    def __init__(self, width: int) -> None:
         super().__init__()
-        self.size = size
-        self.embedding = nn.Embedding(size.tokens, size.dim)
-        self.output_bias = nn.Parameter(torch.zeros(size.tokens))
-        self.setting = Setting(size.dim)
-        self.encoder = Encoder(size.dim)
-        self.relation_bias = RelationBias(size.heads)
-        self.forward_decoder = Decoder(size, size.layers, attends=True)
-        self.backward_decoder = Decoder(size, layers=1, attends=False)
+        self.line = nn.Embedding(len(FORMS) * MAX_LINES, width)
+        self.tone = nn.Embedding((len(LineType) + 1) * MAX_WIDTH, width)
+        self.place = nn.Embedding(MAX_WIDTH, width)
+        self.rhyme = nn.Embedding(len(LEVEL_GROUPS) + 1, width)
+        self.style = nn.Embedding(len(Style), width)
+        for table in self.parameters():
+            nn.init.normal_(table, std=0.1)
+        self.anchor = nn.Embedding((MAX_WIDTH + 1) * MAX_WIDTH, width)
+        nn.init.zeros_(self.anchor.weight)
+
+    def forward(self, form: Form, lines: Tensor, labels: Labels) -> Tensor:
+        """`lines` numbers the lines. Returns [*the labels' shape, characters, width]."""
+        types, rhymes, styles, anchors = labels
+        places = line_places(form, lines.device)
+        form_number = list(FORMS).index(form.name)
+        whole_line = (
+            self.line(form_number * MAX_LINES + lines) + self.rhyme(rhymes) + self.style(styles)
+        )
+        by_place = self.place(places) + self.tone(types[..., None] * MAX_WIDTH + places)
+        anchors = anchors + (anchors > 0) * (MAX_WIDTH - form.width)
+        by_place = by_place + self.anchor(anchors[..., None] * MAX_WIDTH + places)
+        setting: Tensor = whole_line[..., None, :] + by_place
+        return setting
+
+
+class PoemNetwork(nn.Module, ABC):
+    def __init__(self, tokens: int, design: Design) -> None:
+        super().__init__()
+        self.design = design
+        self.embedding = nn.Embedding(tokens, EMBEDDING_DIM)
+        self.output_bias = nn.Parameter(torch.zeros(tokens))
+        self.setting = Setting(design.width)
         nn.init.normal_(self.embedding.weight, std=EMBEDDING_STD)
 
     @property
@@ -148,29 +118,28 @@ class PoemNetwork(nn.Module):
     def logits(self, states: Tensor) -> Tensor:
         return functional.linear(states, self.embedding.weight, self.output_bias)
 
+    def cue_slots(self, role: Role) -> list[int]:
+        """Those that hold cues of this role in a memory."""
+        return [role]
+
+    @abstractmethod
     def remember_cues(self, cues: Tensor) -> Memory:
-        """cues [poems, length, 2], from `pack_cues`."""
-        return self.encoder.cues(self.embed(cues[..., 0]), cues[..., 1])
+        """cues [poems, length, 5], from `pack_cues`."""
 
-    def remember_lines(self, lines: Tensor, first_line: int) -> Memory:
-        """lines [poems, lines, width]."""
-        return self.encoder.verse(self.embed(lines), first_line)
+    @abstractmethod
+    def remember_line(self, form: Form, memory: Memory, lines: Tensor, setting: Tensor) -> Memory:
+        """Add the last of `lines` [poems, lines, characters], whose own setting is given."""
 
-    def read_forward(self, form: Form, lines: Tensor, setting: Tensor, cues: Tensor) -> Tensor:
-        """Teacher forcing: lines [poems, lines, width] → the state that predicts each character."""
-        memory = self.remember_cues(cues).extend(self.remember_lines(lines[:, :-1], 0))
-        numbers = torch.arange(form.lines, device=self.device).repeat_interleave(form.width)
-        places = line_places(form, self.device).repeat(form.lines)
-        bias = self.relation_bias(memory.slots, numbers, places)
-        inputs = self.embed(functional.pad(lines[..., :-1], (1, 0), value=START)) + setting
-        states: Tensor = self.forward_decoder(inputs.flatten(0, 1), None, memory, bias)[0]
-        return states.view_as(inputs)
+    @abstractmethod
+    def start_line(self, form: Form, memory: Memory, lines: Tensor, setting: Tensor) -> Step:
+        """Begin the line after `lines`, which may be none. setting [poems, characters, width]."""
 
-    def read_backward(self, heads: Tensor, setting: Tensor) -> Tensor:
-        """Read the heads of lines, [rows, length], from right to left.
+    @abstractmethod
+    def read(self, form: Form, lines: Tensor, setting: Tensor, cues: Tensor) -> Tensor:
+        """Teacher forcing: lines [poems, lines, characters] → the state that predicts each."""
 
-        Returns the states that predict heads[:, :-1], in reading order: [rows, length - 1, dim].
-        """
-        inputs = self.embed(heads[:, 1:]) + setting[:, : heads.shape[1] - 1]
-        states: Tensor = self.backward_decoder(inputs.flip(1))[0]
-        return states.flip(1)
+    def lessons(
+        self, form: Form, lines: Tensor, setting: Tensor, cues: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """All that training predicts: states [targets, EMBEDDING_DIM] and targets."""
+        return self.read(form, lines, setting, cues).flatten(0, 2), lines.flatten()

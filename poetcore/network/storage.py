@@ -10,10 +10,16 @@ from safetensors.torch import save_file
 from torch import Tensor
 
 from poetcore.errors import InputError
-from poetcore.network.model import Dimensions, PoemNetwork
+from poetcore.network.hieas2s import HieAS2S
+from poetcore.network.model import Design, PoemNetwork
+from poetcore.network.transformer import Transformer
 from poetcore.network.vocabulary import Vocabulary
 
-_OPTIMIZER = "optimizer."
+ARCHITECTURES: dict[str, type[PoemNetwork]] = {"transformer": Transformer, "hieas2s": HieAS2S}
+
+_TRAINING = "training."
+_SCALE = ".scale"
+_LARGE = 50_000  # values, above which a shipped matrix is stored as bytes
 
 
 @dataclass
@@ -21,7 +27,18 @@ class Progress:
     """All the training that the weights have had."""
 
     seconds: float = 0.0
+    core_seconds: float = 0.0
     chars: int = 0
+
+
+def _compressed(weights: dict[str, Tensor]) -> dict[str, Tensor]:
+    """Each row of a large matrix becomes int8 and a scale."""
+    stored = dict(weights)
+    for name, weight in weights.items():
+        if weight.ndim == 2 and weight.numel() > _LARGE:
+            scale = weight.abs().amax(dim=1, keepdim=True).clamp(min=1e-8) / 127
+            stored |= {name: (weight / scale).round().to(torch.int8), name + _SCALE: scale}
+    return stored
 
 
 @dataclass
@@ -29,34 +46,41 @@ class TrainedNetwork:
     network: PoemNetwork
     vocabulary: Vocabulary
     progress: Progress
-    optimizer_state: dict[str, Tensor] = field(default_factory=dict)  # only in a checkpoint
+    training_state: dict[str, Tensor] = field(default_factory=dict)  # only in a checkpoint
 
     @classmethod
     def load(cls, path: Path, device: torch.device) -> "TrainedNetwork":
         with safe_open(path, framework="pt") as file:
             about = json.loads(file.metadata()["about"])
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-        optimizer_state = {
-            name.removeprefix(_OPTIMIZER): tensors.pop(name)
-            for name in list(tensors)
-            if name.startswith(_OPTIMIZER)
-        }
-        network = PoemNetwork(Dimensions(**about["dimensions"]))
+        training_state = {}
+        for name in list(tensors):
+            if name.startswith(_TRAINING):
+                training_state[name.removeprefix(_TRAINING)] = tensors.pop(name)
+            elif name.endswith(_SCALE):
+                matrix = name.removesuffix(_SCALE)
+                tensors[matrix] = tensors[matrix] * tensors.pop(name)
+        vocabulary, design = Vocabulary(about["vocabulary"]), Design(**about["design"])
+        network = ARCHITECTURES[design.architecture](len(vocabulary), design)
         network.load_state_dict(tensors)
-        vocabulary, progress = Vocabulary(about["vocabulary"]), Progress(**about["progress"])
-        return cls(network.to(device), vocabulary, progress, optimizer_state)
+        return cls(network.to(device), vocabulary, Progress(**about["progress"]), training_state)
 
-    def save(self, path: Path, dtype: torch.dtype = torch.float32) -> None:
-        tensors = {name: weight.to(dtype) for name, weight in self.network.state_dict().items()}
-        tensors |= {_OPTIMIZER + name: value for name, value in self.optimizer_state.items()}
+    def save_checkpoint(self, path: Path) -> None:
+        training = {_TRAINING + name: value for name, value in self.training_state.items()}
+        self._save(path, self.network.state_dict() | training)
+
+    def save_for_bundle(self, path: Path) -> None:
+        self._save(path, _compressed(self.network.state_dict()))
+
+    def _save(self, path: Path, tensors: dict[str, Tensor]) -> None:
         about = {
-            "dimensions": asdict(self.network.size),
+            "design": asdict(self.network.design),
             "vocabulary": self.vocabulary.chars,
             "progress": asdict(self.progress),
         }
         # Renamed into place, so that a kill never leaves half a checkpoint.
         partial = path.with_suffix(".partial")
-        on_cpu = {name: tensor.to("cpu", copy=True) for name, tensor in tensors.items()}
+        on_cpu = {name: tensor.cpu().contiguous() for name, tensor in tensors.items()}
         save_file(on_cpu, partial, {"about": json.dumps(about, ensure_ascii=False)})
         partial.chmod(0o644)
         partial.replace(path)

@@ -15,6 +15,9 @@ class Vocabulary:
     def __len__(self) -> int:
         return len(self.chars) + SPECIAL_TOKENS
 
+    def has(self, text: str) -> bool:
+        return all(char in self._ids for char in text)
+
     def encode(self, text: str) -> list[int]:
         return [self._ids.get(char, UNKNOWN) for char in text]
 

@@ -53,6 +53,11 @@ def _scan_line(tones: tuple[str, ...], line_type: LineType) -> Scansion:
     return min(options, key=lambda option: option.cost)
 
 
+def misfit(tones: tuple[str, ...], line_type: LineType) -> float:
+    """About the number of faults in a line that is read as this type."""
+    return _scan_line(tones, line_type).cost
+
+
 def _breaks_link(number: int, above: LineType, below: LineType) -> bool:
     """Line `number` (from 0) opposes the line above inside a couplet, and echoes it across one."""
     return (above.opens_level == below.opens_level) == bool(number % 2)

@@ -97,6 +97,15 @@ def read_poem(text: str) -> list[str]:
     raise InputError(f"A 绝句 has 4 lines and a 律诗 8, all of 5 or all of 7 characters; {found}.")
 
 
+def read_title(text: str) -> str:
+    """The title above a poem that `read_poem` accepts, or "" if it has none."""
+    text, first = unicodedata.normalize("NFKC", text), read_poem(text)[0]
+    if marked := re.search("《([^《》\n]{1,20})》", text):
+        return marked[1]
+    runs = [run for run, _ in _pieces(text)]
+    return "" if (runs[0].startswith(first) or first.startswith(runs[0])) else runs[0]
+
+
 def read_verse(text: str) -> list[str]:
     """The lines of a poem, or any number of lines of 5 or 7 characters."""
     lines, runs = _poem_or_pieces(text)

@@ -5,22 +5,13 @@ from functools import cache
 
 from poetcore import bundle as files
 from poetcore.bundle import Bundle
-from poetcore.errors import InputError
+from poetcore.prosody.books import DEFAULT_BOOK, require_book
 from poetcore.prosody.checker import judge
 from poetcore.prosody.findings import Report
 from poetcore.prosody.rhymes import RhymeBook
 from poetcore.reading.pasted import read_poem, read_verse, split_poems
 from poetcore.reading.segmenter import Segmenter
 from poetcore.script import cut_like, normalise
-
-DEFAULT_BOOK = "平水韵"
-_BOOK_ALIASES = {"pingshui": "平水韵", "平水": "平水韵", "xinyun": "中华新韵", "新韵": "中华新韵"}
-
-
-def book_named(name: str) -> str | None:
-    """The book that a user's spelling stands for."""
-    name = normalise(name).strip().lower()
-    return name if name in files.RHYME_BOOKS else _BOOK_ALIASES.get(name)
 
 
 class Reader:
@@ -30,9 +21,7 @@ class Reader:
         self.segmenter = Segmenter.load(bundle.file(files.SEGMENTER))
 
     def book(self, name: str = DEFAULT_BOOK) -> RhymeBook:
-        known = book_named(name)
-        if not known:
-            raise InputError("The rhyme book must be 平水韵 (pingshui) or 中华新韵 (xinyun).")
+        known = require_book(name)
         if known not in self._books:
             self._books[known] = RhymeBook.load(self._bundle.file(files.RHYME_BOOKS[known]))
         return self._books[known]

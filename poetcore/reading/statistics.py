@@ -71,6 +71,11 @@ class VerseStatistics:
         char_counts = self.char_counts[np.stack([first, second], axis=-1)]
         return weighted_pmi(self.counts(first, second), char_counts, weights)
 
+    def uses(self, word: str) -> float:
+        """How often poets have written a word. Of a longer one, the rarest pair counts."""
+        ids = self.encode([word], len(word))[0]
+        return float((self.counts(ids[:-1], ids[1:]) @ REESTIMATED_WEIGHTS).min())
+
     def doubled(self, chars: str) -> set[str]:
         """Those of the characters that poets often write twice over, as one word."""
         ids = self.encode(chars, 1)[:, 0]

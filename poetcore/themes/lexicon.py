@@ -1,62 +1,63 @@
-"""Themes with their phrases, and how to find them in what a user typed."""
+"""Themes, with their phrases and the names that they go by."""
 
 import json
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
-from itertools import pairwise
 from pathlib import Path
 
 from poetcore.errors import InputError
-from poetcore.request import FORM_WORDS
 from poetcore.script import HAN, normalise
-from poetcore.themes.modern import cut_modern, suits_title
+from poetcore.themes.modern import suits_title
+from poetcore.themes.scene import Mood
 
-MAX_THEMES = 3
-_LONGEST_TERM = 8
 _PHRASE = re.compile(f"[{HAN}]{{2,4}}")
-_ASKING = re.compile(
-    "^(?:请你?|麻烦)?(?:[帮给]我)?(?:[写作来做]一?首|写个|写写)(?:关于|描写|有关)?|^关于|为题|(?<=..)的?诗$"
-    r"|\b(?:please|write|me|an?|the|poem|about|on|for|my|of)\b"
-)
-# These set the scene in a sentence, and are its subject only when nothing else is.
-_BACKGROUND = frozenset("今天 明天 昨天 自己 随便 问候 诗 写作 祝福".split())
 
 
 @dataclass(frozen=True)
 class Theme:
     name: str
     aliases: list[str]
-    cue: str  # what old titles call the subject, which is the word that the network knows
+    cues: list[str]  # what the network knows the subject as
     key_phrases: list[str]  # each names the subject, the most direct first
     related: list[str]  # found with it in poems, the closest first
     titles: list[str]
+    images: list[str] = field(default_factory=list)  # words that call it to mind
     favoured: str = ""  # characters that its poems use far more than others do
     avoided: str = ""  # and far less, such as 雪 for the lotus
+    category: str = ""
+    mood: str = Mood.PLAIN
+    times: str = ""  # the seasons and hours that it can have; of either, none means any
 
     @property
     def phrases(self) -> list[str]:
         return self.key_phrases + self.related
 
+    @property
+    def is_backdrop(self) -> bool:
+        return self.category in ("time", "season", "weather")
 
-def subject_of(words: str) -> str:
-    """The words without "write a poem about", and with each emoji as its English name."""
-    spelled = "".join(
-        f" {unicodedata.name(char, '')} " if unicodedata.category(char) == "So" else char
-        for char in words
-    )
-    text = normalise(spelled).lower().strip(" ,。.!?")
-    return " ".join(_ASKING.sub(" ", FORM_WORDS.sub("", text)).split()).strip("的 ")
+    @property
+    def is_festive(self) -> bool:
+        return self.mood == Mood.GLAD and self.category in (
+            "occasion",
+            "festival",
+            "people",
+        )
+
+    def overlaps(self, other: "Theme") -> bool:
+        """Whether the two are much the same thing, as 青山 and 雪山 are, or 鲜花 and 玫瑰."""
+        both_flowers = self.category == other.category == "flower"
+        return both_flowers or not set(self.name).isdisjoint(other.name)
 
 
 class Lexicon:
     def __init__(self, themes: Iterable[Theme]) -> None:
         self.themes = {theme.name: theme for theme in themes}
         aliases = {alias: theme for theme in self.themes.values() for alias in theme.aliases}
-        self._by_name = aliases | self.themes
+        self.by_name = aliases | self.themes
 
     @classmethod
     def load(cls, path: Path) -> "Lexicon":
@@ -88,7 +89,7 @@ class Lexicon:
         themes = []
         for name, found in phrases.items():
             if found := sorted(dict.fromkeys(found), key=lambda p: set(p).isdisjoint(name)):
-                themes.append(Theme(name, [], name, found, [], list(filter(suits_title, found))))
+                themes.append(Theme(name, [], [name], found, [], list(filter(suits_title, found))))
         if not themes:
             raise InputError(f"The lexicon {path} has no theme with a phrase.")
         return cls(themes)
@@ -116,38 +117,5 @@ class Lexicon:
 
     def named(self, names: Sequence[str]) -> Theme | None:
         """The theme that goes by the earliest of these names, or else has it as a phrase."""
-        indexes = (
-            (self._by_name, self._by_phrase) if names[0] not in self.themes else (self.themes,)
-        )
+        indexes = (self.by_name, self._by_phrase) if names[0] not in self.themes else (self.themes,)
         return next((index[name] for index in indexes for name in names if name in index), None)
-
-    def find(self, subject: str) -> list[Theme]:
-        """The themes that the text names, best first. `subject` is from `subject_of`."""
-        if subject in self._by_name:
-            return [self._by_name[subject]]
-        if subject in self._by_phrase:
-            return [self._by_phrase[subject]]
-        words = cut_modern(subject)
-        found = self._named_in(subject, words) or [
-            self._by_phrase[word]
-            for word in words
-            if word in self._by_phrase and word in self._by_phrase[word].key_phrases
-        ]
-        themes = list({theme.name: theme for theme in found}.values())
-        return ([theme for theme in themes if theme.name not in _BACKGROUND] or themes)[:MAX_THEMES]
-
-    def _named_in(self, subject: str, words: Sequence[str]) -> list[Theme]:
-        """Longer names first. One character counts only where it is a word: not 道 in 知道."""
-        found = []
-        for length in range(_LONGEST_TERM, 1, -1):
-            for start in range(len(subject) - length + 1):
-                term = subject[start : start + length]
-                if term in self._by_name and not term.isascii():
-                    found.append(term)
-                    subject = subject[:start] + "|" * length + subject[start + length :]
-        english = re.findall("[a-z]+", subject)
-        found += map("_".join, pairwise(english))
-        # The last noun is the head: a cat in 橘猫 and in "orange cat".
-        found += [form for word in reversed(english) for form in (word, word.removesuffix("s"))]
-        found += [word for word in reversed(words) if len(word) == 1 and word in subject]
-        return [self._by_name[term] for term in found if term in self._by_name]

@@ -41,6 +41,11 @@ def cut_modern(text: str) -> list[str]:
     return words
 
 
+def tag_of(word: str) -> str:
+    """Its part of speech in jieba's dictionary, or "" if it is not there."""
+    return str(_tagger().word_tag_tab.get(word, ""))
+
+
 def suits_title(phrase: str) -> bool:
     """Whether its parts of speech are those of a title: a thing, a time or a deed."""
     tags = [pair.flag for pair in _tagger().cut(phrase, HMM=False)]

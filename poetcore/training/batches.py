@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,7 +11,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from poetcore.network.conditions import Cue, Role, pack_cues
+from poetcore.network.conditions import Cue, Role, Style, pack_cues
+from poetcore.network.model import Labels
 from poetcore.network.vocabulary import PAD
 from poetcore.prosody.forms import FORMS, Form
 
@@ -35,10 +37,8 @@ class Poems:
 class Batch(NamedTuple):
     form: Form
     lines: Tensor  # [poems, lines, width]
-    types: Tensor  # [poems, lines]
-    rhymes: Tensor  # [poems, lines]
-    styles: Tensor  # [poems, 1]
-    cues: Tensor  # [poems, length, 2]
+    cues: Tensor  # [poems, length, 5]
+    labels: Labels
 
 
 def read_split(token_file: Path, split: str) -> dict[Form, Poems]:
@@ -51,7 +51,8 @@ def read_split(token_file: Path, split: str) -> dict[Form, Poems]:
 
 
 def _batch(form: Form, device: torch.device, *arrays: NDArray[Any]) -> Batch:
-    return Batch(form, *(torch.from_numpy(array.astype(np.int64)).to(device) for array in arrays))
+    lines, cues, *labels = (torch.from_numpy(a.astype(np.int64)).to(device) for a in arrays)
+    return Batch(form, lines, cues, Labels(*labels))
 
 
 def plain_batches(tokens: dict[Form, NDArray[Any]], device: torch.device) -> Iterator[Batch]:
@@ -59,58 +60,79 @@ def plain_batches(tokens: dict[Form, NDArray[Any]], device: torch.device) -> Ite
     for form, poems in tokens.items():
         for start in range(0, len(poems), 100):
             lines = poems[start : start + 100]
-            none = np.zeros(lines.shape[:2])
-            yield _batch(form, device, lines, none, none, none[:, :1], pack_cues([[]] * len(lines)))
+            none = [np.zeros(lines.shape[:2])] * len(Labels._fields)
+            yield _batch(form, device, lines, pack_cues([[]] * len(lines)), *none)
 
 
-def _draw_word(poems: Poems, poem: int, line: int, rng: np.random.Generator) -> list[int]:
-    tokens: list[int] = poems.lines[poem, line].tolist()
+def _draw_word(poems: Poems, poem: int, line: int, rng: np.random.Generator) -> slice:
+    tokens = poems.lines[poem, line]
     starts = [at for at in range(len(tokens)) if poems.word_starts[poem, line] >> at & 1]
     if not starts:
-        return []
+        return slice(0, 0)
     start, shape = starts[rng.integers(len(starts))], rng.random()
     if shape < 0.12:
-        return [max(tokens[start : start + 2])]  # the rarer character
+        rarer = start + int(tokens[start : start + 2].argmax())
+        return slice(rarer, rarer + 1)
     if shape < 0.3 and start >= len(tokens) - 3:
-        return tokens[-3:]
-    return tokens[start : start + 2]
+        return slice(len(tokens) - 3, None)
+    return slice(start, start + 2)
 
 
-def _draw_cues(poems: Poems, poem: int, rng: np.random.Generator) -> list[Cue]:
-    line_count = poems.lines.shape[1]
-    cues = []
+def _draw_cues(
+    poems: Poems, poem: int, keywords: int, anchors: NDArray[Any], rng: np.random.Generator
+) -> list[Cue]:
+    """Also fills in `anchors` [lines]."""
+    lines, cues = poems.lines[poem], []
     if rng.random() < 0.65:
-        cues.append(Cue([t for t in poems.titles[poem].tolist() if t != PAD], Role.TITLE))
-    if rng.random() < 0.7:
-        topic = [t for t in poems.topics[poem, int(rng.random() < 0.25)].tolist() if t != PAD]
-        cues.append(Cue(topic or _draw_word(poems, poem, 0, rng), Role.THEME))
-    count = rng.choice(len(_KEYWORD_COUNT_ODDS), p=_KEYWORD_COUNT_ODDS)
-    for line in rng.permutation(line_count)[:count].tolist():
-        role = Role.AIMED + line if rng.random() < 0.65 else Role.KEYWORD
-        cues.append(Cue(_draw_word(poems, poem, line, rng), role))
-    return [cue for cue in cues if cue.tokens]
+        cues.append((poems.titles[poem], int(Role.TITLE)))
+    if rng.random() < 0.75:
+        topics = [topic for topic in poems.topics[poem] if topic[0] != PAD]
+        topics = topics[:1] + [topic for topic in topics[1:] if rng.random() < 0.6]
+        for topic in topics or [lines[0, _draw_word(poems, poem, 0, rng)]]:
+            cues.append((topic, Role.THEME))
+    # Line 1 nearly always has a keyword when the bot writes.
+    order = (rng.random(len(lines)) - 0.3 * (np.arange(len(lines)) == 0)).argsort()
+    for line in order[:keywords].tolist():
+        word, kind = _draw_word(poems, poem, line, rng), rng.random()
+        cues.append((lines[line, word], Role.AIMED + line if kind < 0.8 else Role.KEYWORD))
+        if kind < 0.6 and word.stop != 0:
+            anchors[line] = word.start + 1
+    return [Cue(tokens[tokens != PAD].tolist(), role) for tokens, role in cues]
 
 
 def _draw_batch(
     form: Form, poems: Poems, chosen: NDArray[Any], rng: np.random.Generator, device: torch.device
 ) -> Batch:
-    given = rng.random((len(chosen), 1)) >= _PLAIN_SHARE
-    by_line = (len(chosen), form.lines)
+    styles = poems.styles[chosen, None]
+    # The examples never go unlabelled, so that they leave the model of old verse as it is.
+    example = styles == Style.HOUSE
+    given = (rng.random(styles.shape) >= _PLAIN_SHARE) | example
+    anchors = np.zeros((len(chosen), form.lines))
     # While writing, the rhyme is open until line 1 or 2 has picked it.
     rhyme_odds = np.where(np.arange(form.lines) < 2, 0.4, 0.9)
+    # One count for the whole batch, so that little of it is padding.
+    keywords = rng.choice(len(_KEYWORD_COUNT_ODDS), p=_KEYWORD_COUNT_ODDS)
     cues = [
-        _draw_cues(poems, poem, rng) if is_given else []
-        for poem, is_given in zip(chosen.tolist(), given[:, 0], strict=True)
+        _draw_cues(poems, poem, keywords, own, rng) if is_given else []
+        for poem, is_given, own in zip(chosen.tolist(), given[:, 0], anchors, strict=True)
     ]
     return _batch(
         form,
         device,
         poems.lines[chosen],
-        poems.types[chosen] * (given & (rng.random(by_line) < 0.95)),
-        poems.rhymes[chosen, None] * (given & (rng.random(by_line) < rhyme_odds)),
-        poems.styles[chosen, None] * (given & (rng.random(given.shape) < 0.85)),
         pack_cues(cues),
+        poems.types[chosen] * (given & (rng.random(anchors.shape) < 0.95)),
+        poems.rhymes[chosen, None] * (given & (rng.random(anchors.shape) < rhyme_odds)),
+        styles * (example | given & (rng.random(given.shape) < 0.85)),
+        anchors,
     )
+
+
+def mixed(usual: Iterator[Batch], other: Iterator[Batch], every: int) -> Iterator[Batch]:
+    """One batch in `every` is from `other`."""
+    for batch in other:
+        yield from islice(usual, every - 1)
+        yield batch
 
 
 def training_batches(

@@ -4,43 +4,53 @@ import json
 import logging
 import math
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 
 from poetcore import bundle as files
+from poetcore.blocklist import Blocklist
 from poetcore.bundle import Bundle, checksum
 from poetcore.errors import InputError
-from poetcore.network.model import Dimensions
+from poetcore.network.conditions import Style
+from poetcore.network.model import EMBEDDING_DIM, Design
 from poetcore.network.storage import TrainedNetwork, best_device
 from poetcore.network.vocabulary import Vocabulary
 from poetcore.poet import Poet
-from poetcore.prosody.rhymes import RhymeBook
+from poetcore.prosody.rhymes import Readings, RhymeBook
 from poetcore.reading.segmenter import Segmenter
 from poetcore.themes import siglip
 from poetcore.themes.lexicon import Lexicon
 from poetcore.training import sources
 from poetcore.training.corpus import Corpus, read_corpus
+from poetcore.training.critic import fit_critic
+from poetcore.training.examples import encode_examples, read_examples
 from poetcore.training.lexicon import learn_lexicon
 from poetcore.training.pingshui import learn_pingshui
+from poetcore.training.polish import polish
 from poetcore.training.segmenter import LABELS, read_labels, train_segmenter
 from poetcore.training.stock_words import find_stock_words
 from poetcore.training.theme_embeddings import write_theme_embeddings
 from poetcore.training.theme_list import read_theme_list
-from poetcore.training.token_file import choose_vocabulary, skip_gram_embeddings, write_token_file
+from poetcore.training.token_file import choose_vocabulary, encode_poems, skip_gram_embeddings
 from poetcore.training.topics import train_topics
-from poetcore.training.trainer import CHECKPOINT_FILE, TOKEN_FILE, train
-from poetcore.training.words import content_words
+from poetcore.training.traditional import learn_traditional
+from poetcore.training.trainer import CHECKPOINT_FILE, EXAMPLES_FILE, TOKEN_FILE, train
+from poetcore.training.words import content_words, title_topics
 from poetcore.training.xinyun import build_xinyun
+from poetcore.writing.copies import CopyFilter
+from poetcore.writing.critic import Critic
 from poetcore.writing.masks import writable_tones
 
 _PINGSHUI, _XINYUN = files.RHYME_BOOKS["平水韵"], files.RHYME_BOOKS["中华新韵"]
-# Poems a round, in finding stock words. A short run gets fewer, to stay short.
-_STOCK_SAMPLE, _STOCK_SAMPLE_A_MINUTE = 600, 20
+_DEFAULT_DESIGN = Design()
+_STOCK_SAMPLE = 600  # poems a round, in finding stock words
+_FULL_MINUTES = 30  # a shorter run learns its taste from fewer poems, to stay short
 
 log = logging.getLogger(__name__)
 
@@ -94,7 +104,10 @@ class _Steps:
             files.LEXICON: self._make_lexicon,
             files.TOPICS: self._train_topics,
             files.THEME_EMBEDDINGS: self._embed_themes,
+            files.TRADITIONAL: self._learn_traditional,
+            files.COPIES: self._note_old_lines,
             TOKEN_FILE: self._write_tokens,
+            EXAMPLES_FILE: self._write_examples,
         }
         for name, step in steps.items():
             if not (self.work / name).exists():
@@ -124,9 +137,13 @@ class _Steps:
 
     @cached_property
     def _vocabulary(self) -> Vocabulary:
-        return (
-            self._resumed.vocabulary if self._resumed else choose_vocabulary(self._corpus.regular)
-        )
+        if self._resumed:
+            return self._resumed.vocabulary
+        return choose_vocabulary(self._corpus.regular)
+
+    @cached_property
+    def _usual(self) -> Readings:
+        return RhymeBook.load(self.work / _PINGSHUI).usual
 
     def _train_segmenter(self, path: Path) -> None:
         train_segmenter(self._corpus, read_labels(LABELS / "train.txt")).save(path)
@@ -158,17 +175,33 @@ class _Steps:
     def _embed_themes(self, path: Path) -> None:
         write_theme_embeddings(path, read_theme_list(), siglip.Siglip(self.device).embed_texts)
 
+    def _learn_traditional(self, path: Path) -> None:
+        in_traditional = (poem for poem in self._corpus.train if poem.style != Style.LATER)
+        learn_traditional(in_traditional).save(path)
+
+    def _note_old_lines(self, path: Path) -> None:
+        examples = {line for _, poem in read_examples() for line in poem.lines}
+        CopyFilter.of(list(self._corpus.known_lines | examples)).save(path)
+
     def _write_tokens(self, path: Path) -> None:
-        embeddings = (
-            np.zeros(0, dtype=np.float16)  # a checkpoint has its own
-            if self._resumed
-            else skip_gram_embeddings(self._corpus, self._vocabulary, Dimensions.dim)
+        corpus, vocabulary, words = self._corpus, self._vocabulary, content_words(self._cut)
+        arrays: dict[str, Any] = {
+            "vocabulary": np.array(vocabulary.chars),
+            "embeddings": skip_gram_embeddings(corpus, vocabulary, EMBEDDING_DIM),
+        }
+        held_out = self._segmenter.cut([poem.lines for poem in corpus.validation])
+        splits = ("train", corpus.regular, self._cut), ("validation", corpus.validation, held_out)
+        for split, poems, cut in splits:
+            topics = title_topics(poems)
+            arrays |= encode_poems(split, poems, topics, cut, vocabulary, self._usual, words)
+        np.savez_compressed(path, **arrays)
+
+    def _write_examples(self, path: Path) -> None:
+        lexicon = Lexicon.load(self.work / files.LEXICON)
+        arrays: dict[str, Any] = encode_examples(
+            lexicon, self._vocabulary, self._usual, self._segmenter
         )
-        usual = RhymeBook.load(self.work / _PINGSHUI).usual
-        words = content_words(self._cut)
-        write_token_file(
-            path, self._corpus, self._vocabulary, usual, self._segmenter, words, embeddings
-        )
+        np.savez_compressed(path, **arrays)
 
 
 def _claim(work: Path, described: dict[str, str]) -> None:
@@ -180,6 +213,18 @@ def _claim(work: Path, described: dict[str, str]) -> None:
     record.write_text(json.dumps(described), encoding="utf-8")
 
 
+def _learn_taste(work: Path, about: dict[str, Any], device: torch.device, share: float) -> None:
+    """These are learned by writing and reading, with a bundle that is whole but for them."""
+    lexicon = Lexicon.load(work / files.LEXICON)
+
+    def load_poet(stock_words: Mapping[str, float]) -> Poet:
+        return Poet(Bundle.seal(work, about), lexicon, device, stock_words, Blocklist())
+
+    fit_critic(load_poet({}), share).save(work / files.CRITIC)
+    found = find_stock_words(load_poet, math.ceil(share * _STOCK_SAMPLE))
+    (work / files.STOCK_WORDS).write_text(json.dumps(found, ensure_ascii=False), "utf-8")
+
+
 def build_bundle(
     work: Path,
     out: Path,
@@ -187,11 +232,16 @@ def build_bundle(
     minutes: float,
     *,
     stop_after: float = math.inf,
+    finish: bool = False,
+    design: Design = _DEFAULT_DESIGN,
     start_from: Bundle | None = None,
     device: str | None = None,
     command: str = "",
 ) -> Bundle:
-    """`minutes` is the network's whole budget, with any training that it has already had."""
+    """`minutes` is the network's whole budget, with any training that it has already had.
+
+    The bundle is finished (examples, critic, stock words) once that is used up, or on `finish`.
+    """
     described, chosen = inputs.describe(), best_device(device)
     if not (out / files.MANIFEST).exists() and any((out / name).exists() for name in files.FILES):
         raise InputError(f"{out} has files of a bundle's names, and is no bundle. Choose another.")
@@ -201,23 +251,21 @@ def build_bundle(
             raise InputError(f"{work} holds a run with its own vocabulary. Choose another --work.")
         shutil.copyfile(start_from.file(files.NETWORK), work / CHECKPOINT_FILE)
     _Steps(work, inputs, chosen).run()
-    trained = train(work, minutes, chosen, stop_after)
-    trained.optimizer_state = {}
-    trained.save(work / files.NETWORK, torch.float16)
-
+    trained = train(work, minutes, design, chosen, stop_after)
+    finish = finish or trained.progress.seconds >= minutes * 60
+    if finish:
+        trained = polish(work, chosen)
+    trained.save_for_bundle(work / files.NETWORK)
     training = {
         "minutes": round(trained.progress.seconds / 60, 1),
+        "core_minutes": round(trained.progress.core_seconds / 60, 1),
         "characters": trained.progress.chars,
     }
     about = {"command": command, "sources": described, "training": training}
-
-    # Stock words are found by writing, which takes a bundle that is whole but for them.
     (work / files.STOCK_WORDS).write_text("{}")
-    if trained.progress.seconds >= minutes * 60:
-        draft, lexicon = Bundle.seal(work, about), Lexicon.load(work / files.LEXICON)
-        sample = min(_STOCK_SAMPLE, round(minutes * _STOCK_SAMPLE_A_MINUTE))
-        found = find_stock_words(partial(Poet, draft, lexicon, chosen), sample)
-        (work / files.STOCK_WORDS).write_text(json.dumps(found, ensure_ascii=False), "utf-8")
+    Critic().save(work / files.CRITIC)  # which rates every line alike
+    if finish:
+        _learn_taste(work, about, chosen, min(1.0, minutes / _FULL_MINUTES))
 
     out.mkdir(parents=True, exist_ok=True)
     if not out.samefile(work):

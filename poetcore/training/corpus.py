@@ -7,6 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from tqdm import tqdm
@@ -35,6 +36,7 @@ class Verse:
     lines: tuple[str, ...]
     style: Style
     form: Form | None  # None for any other shape, and for a poem with a lost character
+    written: str = ""  # in the source's own script
 
     @property
     def text(self) -> str:
@@ -48,6 +50,7 @@ class Corpus:
     test: list[Verse]
     other_texts: list[str]  # ci and prose, for the topic model and embeddings
     anthology_lines: frozenset[str]  # of 唐诗三百首, on which the segmenter is tested
+    known_lines: frozenset[str]  # every line of 5 or 7 characters that was read, variants too
 
     @property
     def regular(self) -> list[Verse]:
@@ -57,12 +60,13 @@ class Corpus:
 
 def parse_poem(title: str, paragraphs: list[str], style: Style) -> Verse:
     title = normalise(title)
-    body = _QUOTES.sub("", _EDITORS_NOTE.sub("", normalise("".join(paragraphs))))
+    written = "".join(paragraphs)
+    body = _QUOTES.sub("", _EDITORS_NOTE.sub("", normalise(written)))
     lines = tuple(filter(None, _LINE_END.split(body)))
     widths = set(map(len, lines))
     intact = len(widths) == 1 and _WHOLE_LINE.fullmatch("".join(lines))
     form = FORM_BY_SHAPE.get((len(lines), widths.pop())) if intact else None
-    return Verse(title, lines, Style.DOCTRINE if _DOCTRINE.search(title) else style, form)
+    return Verse(title, lines, Style.DOCTRINE if _DOCTRINE.search(title) else style, form, written)
 
 
 def deduplicate(poems: Iterable[Verse]) -> Iterator[Verse]:
@@ -139,7 +143,8 @@ def read_corpus(package: Path, more_poems: list[Path], prose: list[Path]) -> Cor
     # Tang and Song come first and alone are held out, so added poems never move the split.
     main = tang + song
     main_ids = set(map(id, main))
-    poems = list(deduplicate(main + _read_poems(more_poems, Style.LATER)))
+    read = main + _read_poems(more_poems, Style.LATER)
+    poems = list(deduplicate(read))
     validation, test = hold_out([poem for poem in poems if id(poem) in main_ids])
     held_out = set(map(id, validation + test))
 
@@ -150,4 +155,7 @@ def read_corpus(package: Path, more_poems: list[Path], prose: list[Path]) -> Cor
     for path in prose:
         texts += normalise(_read_text(path)).splitlines()
     train = [poem for poem in poems if id(poem) not in held_out]
-    return Corpus(train, validation, test, texts, _anthology_lines(package))
+    anthology = _anthology_lines(package)
+    lines = chain(anthology, *(poem.lines for poem in read + ci))
+    known = frozenset(line for line in lines if len(line) in (5, 7))
+    return Corpus(train, validation, test, texts, anthology, known)

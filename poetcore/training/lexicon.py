@@ -1,6 +1,6 @@
 """Learns each theme's phrases: the words that go with its cues in the titles of the corpus."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 
 import numpy as np
@@ -9,16 +9,14 @@ from scipy import sparse
 from tqdm import tqdm
 
 from poetcore.themes.lexicon import Lexicon, Theme
-from poetcore.themes.modern import suits_title
 from poetcore.training.corpus import Verse
 from poetcore.training.theme_list import ListedTheme
-from poetcore.training.words import content_words, title_parts
+from poetcore.training.words import content_words
 
 _MIN_POEMS = 3
 _RELATED, _RELATED_LIFT = 30, 2.5
 _FAVOURED, _FAVOURED_LIFT = 100, 1.5
 _AVOIDED, _AVOIDED_LIFT = 60, 0.6
-_TITLES = 12
 _MIN_TITLE_USES = 3
 
 Rows = NDArray[np.intp]
@@ -75,19 +73,6 @@ def _titles_holding(poems: list[Verse], cues: set[str]) -> dict[str, list[int]]:
     return holders
 
 
-def _titles(theme: ListedTheme, short_titles: Counter[str]) -> list[str]:
-    """The theme's name, and old titles that plainly name the same subject.
-
-    A modern theme's cues and marks are only stand-ins, and would make misleading titles.
-    """
-    names = [theme.name, *theme.aliases]
-    direct = [found for found in theme.cues if any(set(found) & set(name) for name in names)]
-    is_old = any(short_titles[name] >= _MIN_TITLE_USES for name in (theme.name, *direct))
-    plain = [mark for mark in theme.marks if is_old or set(mark) & set(theme.name)]
-    old = [title for title in direct + names + plain if short_titles[title] >= _MIN_TITLE_USES]
-    return list(dict.fromkeys([theme.name, *filter(suits_title, old)]))[:_TITLES]
-
-
 def learn_lexicon(
     listed: list[ListedTheme],
     poems: list[Verse],
@@ -95,13 +80,12 @@ def learn_lexicon(
     writable: Collection[str],
 ) -> Lexicon:
     """`cut` is `poems`, segmented."""
+    can_write = set(writable).issuperset
     candidates = content_words(cut).keys() | {mark for theme in listed for mark in theme.marks}
-    usable = {word for word in candidates if all(char in writable for char in word)}
+    usable = set(filter(can_write, candidates))
     words = _Occurrences(usable, ([word for line in poem for word in line] for poem in cut))
     chars = _Occurrences(writable, (poem.text for poem in poems))
     holders = _titles_holding(poems, {cue for t in listed for cue in (t.name, *t.cues)})
-    parts = (part for poem in poems for part in title_parts(poem.title))
-    short_titles = Counter(part for part in parts if len(part) < 5)
 
     themes = []
     for theme in tqdm(listed, desc="Learning phrases"):
@@ -110,16 +94,22 @@ def learn_lexicon(
             titled, marked = np.unique(np.array(rows, dtype=np.intp)), words.holding(keys)
             related = words.common_in(titled, marked, _RELATED_LIFT, _RELATED + len(keys))
             is_old = len(holders.get(theme.name, ())) >= _MIN_TITLE_USES
+            # The examples teach a modern name, and old titles teach its nearest old subject.
+            cues = [theme.name if can_write(theme.name) else keys[0], *theme.cues[: not is_old]]
             themes.append(
                 Theme(
                     name=theme.name,
                     aliases=theme.aliases,
-                    cue=theme.name if is_old else theme.cues[0],
+                    cues=list(dict.fromkeys(cues)),
                     key_phrases=keys,
                     related=[word for word in related if word not in keys][:_RELATED],
-                    titles=_titles(theme, short_titles),
+                    titles=theme.titles,
+                    images=list(filter(can_write, theme.images)),
                     favoured="".join(chars.common_in(titled, marked, _FAVOURED_LIFT, _FAVOURED)),
                     avoided="".join(chars.rare_in(titled, _AVOIDED_LIFT, _AVOIDED)),
+                    category=theme.category,
+                    mood=theme.mood,
+                    times=theme.times,
                 )
             )
     return Lexicon(themes)

@@ -16,7 +16,7 @@ _SAMPLED = 600
 
 def _setting(network: PoemNetwork, batch: Batch) -> Tensor:
     numbers = torch.arange(batch.form.lines, device=network.device)
-    setting: Tensor = network.setting(batch.form, numbers, batch.types, batch.rhymes, batch.styles)
+    setting: Tensor = network.setting(batch.form, numbers, batch.labels)
     return setting
 
 
@@ -25,7 +25,7 @@ def _sampled_cross_entropy(network: PoemNetwork, states: Tensor, targets: Tensor
 
     The full output layer would be a third of a step's arithmetic.
     """
-    exact = torch.arange(network.size.tokens, device=network.device) < _ALWAYS_SCORED
+    exact = torch.arange(len(network.output_bias), device=network.device) < _ALWAYS_SCORED
     exact[targets] = True
     rest = (~exact).nonzero()[:, 0]
     sample = rest[torch.randperm(len(rest), device=network.device)[:_SAMPLED]]
@@ -36,14 +36,7 @@ def _sampled_cross_entropy(network: PoemNetwork, states: Tensor, targets: Tensor
 
 
 def training_loss(network: PoemNetwork, batch: Batch) -> Tensor:
-    """Every line read forward, and the first two read backward from a random place."""
-    setting = _setting(network, batch)
-    forward = network.read_forward(batch.form, batch.lines, setting, batch.cues)
-    length = int(torch.randint(4, batch.form.width + 1, ()))
-    heads = batch.lines[:, :2, :length].flatten(0, 1)
-    backward = network.read_backward(heads, setting[:, :2].flatten(0, 1))
-    states = torch.cat([forward.flatten(0, 2), backward.flatten(0, 1)])
-    targets = torch.cat([batch.lines.flatten(), heads[:, :-1].flatten()])
+    states, targets = network.lessons(batch.form, batch.lines, _setting(network, batch), batch.cues)
     return _sampled_cross_entropy(network, states, targets)
 
 
@@ -52,7 +45,7 @@ def perplexity(network: PoemNetwork, batches: Iterable[Batch]) -> float:
     """Per character, every line read forward, over the whole vocabulary."""
     total, count = 0.0, 0
     for batch in batches:
-        states = network.read_forward(batch.form, batch.lines, _setting(network, batch), batch.cues)
+        states = network.read(batch.form, batch.lines, _setting(network, batch), batch.cues)
         logits = network.logits(states.flatten(0, 2))
         total += float(functional.cross_entropy(logits, batch.lines.flatten(), reduction="sum"))
         count += len(logits)

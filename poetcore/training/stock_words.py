@@ -7,9 +7,10 @@ from collections.abc import Callable, Mapping
 
 from tqdm import trange
 
+from poetcore.poem import Poem
 from poetcore.poet import Poet
 from poetcore.reading.statistics import REESTIMATED_WEIGHTS
-from poetcore.request import Poem, Request
+from poetcore.request import Request
 
 _ROUNDS = 5  # each penalty brings out the next stock word
 _MIN_POEMS = 4

@@ -11,30 +11,38 @@ from tqdm import tqdm
 
 from poetcore.bundle import SHIPPED, THEME_EMBEDDINGS
 from poetcore.themes.siglip import REVISION
-from poetcore.training.theme_list import ListedTheme
+from poetcore.training.theme_list import ListedTheme, read_aspects
 
 _BATCH = 32
+_ALIASES = 8  # a theme's first aliases are its plainest
 
 Embed = Callable[[Sequence[str]], NDArray[np.float32]]
+Prompts = list[list[str]]  # groups of texts, where each group weighs the same
 
 
-def _prompts(theme: ListedTheme) -> dict[str, list[list[str]]]:
-    """By kind of input, groups of texts that weigh the same. For a photo, English and Chinese
-    together do better than either alone.
-    """
-    prompts = {"words": [["，".join([theme.name, *theme.aliases])]]}
-    if theme.english:
-        prompts["photo"] = [
-            [f"this is a photo of {scene}." for scene in theme.english],
-            [f"一张{scene}的照片" for scene in theme.chinese],
-        ]
-    return prompts
+def _photo_prompts(english: list[str], chinese: list[str]) -> Prompts:
+    """The two languages together do better than either alone."""
+    return [
+        [f"this is a photo of {scene}." for scene in english],
+        [f"一张{scene}的照片" for scene in chinese],
+    ]
+
+
+def _prompts(theme: ListedTheme) -> dict[str, Prompts]:
+    """By kind of input."""
+    prompts = {"words": [["，".join([theme.name, *theme.aliases[:_ALIASES]])]]}
+    return prompts | (
+        {"photo": _photo_prompts(theme.english, theme.chinese)} if theme.english else {}
+    )
 
 
 def write_theme_embeddings(path: Path, themes: list[ListedTheme], embed: Embed) -> None:
     """They do not depend on the corpus, so the shipped ones serve until the list changes."""
-    names = [" ".join([theme.name, *theme.aliases, *theme.cues]) for theme in themes]
+    names = [" ".join([theme.name, *theme.aliases[:_ALIASES], *theme.cues]) for theme in themes]
     prompts = [_prompts(theme) for theme in themes]
+    for answer in read_aspects():
+        names.append(f"{answer.theme} {answer.times}")
+        prompts.append({answer.aspect: _photo_prompts(answer.english, answer.chinese)})
     digest = hashlib.sha256(repr((REVISION, names, prompts)).encode()).hexdigest()
     shipped = SHIPPED / THEME_EMBEDDINGS
     if shipped.is_file():
@@ -50,11 +58,14 @@ def write_theme_embeddings(path: Path, themes: list[ListedTheme], embed: Embed) 
         embedded |= zip(batch, embed(batch), strict=True)
 
     arrays: dict[str, Any] = {"digest": digest}
-    for kind in ("photo", "words"):
-        rows = {name: own[kind] for name, own in zip(names, prompts, strict=True) if kind in own}
+    for kind in sorted({kind for own in prompts for kind in own}):
+        rows = [(name, own[kind]) for name, own in zip(names, prompts, strict=True) if kind in own]
         vectors = np.array(
-            [sum(np.mean([embedded[t] for t in g], axis=0) for g in row) for row in rows.values()]
+            [sum(np.mean([embedded[t] for t in g], axis=0) for g in row) for _, row in rows]
         )
         vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
-        arrays |= {f"{kind}.names": list(rows), f"{kind}.vectors": vectors.astype(np.float16)}
+        arrays |= {
+            f"{kind}.names": [name for name, _ in rows],
+            f"{kind}.vectors": vectors.astype(np.float16),
+        }
     np.savez_compressed(path, **arrays)

@@ -5,29 +5,19 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from poetcore.network.memory import Memory
-from poetcore.network.model import Decoder, PoemNetwork
-from poetcore.network.vocabulary import PAD, UNKNOWN
+from poetcore.network.model import EMBEDDING_DIM, PoemNetwork, Step
+from poetcore.network.vocabulary import PAD, START
 from poetcore.writing.masks import LineMask, Pairs
 from poetcore.writing.taste import PAIR_STEP
-
-
-class Prompts(NamedTuple):
-    """The lines to write. Each has some options, such as tone templates, that share its beams."""
-
-    start: Tensor  # [lines]: the token that is read first
-    setting: Tensor  # [lines, steps, dim]
-    options: list[list[LineMask]]
-    memory: Memory | None = None
-    attention_bias: Tensor | None = None  # [lines, heads, steps, entries]
 
 
 class Beams(NamedTuple):
     """Best first. A beam that found no legal path has the score -inf."""
 
     tokens: Tensor  # [lines, beams, steps]
-    scores: Tensor  # [lines, beams]: fluency plus the masks' preferences
-    fluency: Tensor  # [lines, beams]: log probability plus the preferences for pairs
+    scores: Tensor  # [lines, beams]: log probability, plus the masks' and the pairs' preferences
+    states: Tensor  # [lines, beams, steps, dim]: what predicted each token
+    fluency: Tensor  # [lines, beams, steps]: each token's log probability
 
 
 def _stack(options: list[list[LineMask]]) -> LineMask:
@@ -42,38 +32,44 @@ def _stack(options: list[list[LineMask]]) -> LineMask:
 
 def _ban_repeats(scores: Tensor, written: Tensor, joined: Tensor, doubling: Tensor) -> None:
     """No character twice, except as a 叠字 that fills a word's place. Padding may repeat."""
-    written = written.masked_fill(written == PAD, UNKNOWN)
+    written = written.masked_fill(written == PAD, START)
     scores.scatter_(-1, written[..., :-1], -torch.inf)
     penalty = torch.where(joined, doubling[written[..., -1]], -torch.inf)
     scores.scatter_add_(-1, written[..., -1:], penalty[..., None])
 
 
 def beam_search(
-    network: PoemNetwork, decoder: Decoder, prompts: Prompts, pairs: Pairs, beams: int
+    network: PoemNetwork,
+    predict: Step,
+    start: Tensor,
+    options: list[list[LineMask]],
+    pairs: Pairs,
+    beams: int,
 ) -> Beams:
-    lines, steps, _ = prompts.setting.shape
-    device, masks = network.device, _stack(prompts.options)
-    line = torch.arange(lines, device=device)[:, None]
+    """Each line has some options, such as tone templates, that share its beams.
+
+    `start` [lines] is the token that each line goes on from.
+    """
+    masks = _stack(options)
+    lines, most, steps, _ = masks.bias.shape
+    line = torch.arange(lines, device=start.device)[:, None]
 
     # One live beam to each option. The search widens to `beams` at the first step.
-    option = torch.arange(masks.bias.shape[1], device=device).expand(lines, -1)
-    counts = torch.tensor([len(found) for found in prompts.options], device=device)
+    option = torch.arange(most, device=start.device).expand(lines, -1)
+    counts = torch.tensor([len(found) for found in options], device=start.device)
     scores = torch.where(option < counts[:, None], 0.0, -torch.inf)
-    fluency = torch.zeros_like(scores)
-    tokens = prompts.start[:, None, None].expand(*option.shape, 1)
-    hidden = None
+    tokens, parent = start[:, None, None].expand(-1, most, 1), torch.zeros_like(line)
+    trail = torch.zeros(lines, 1, 0, EMBEDDING_DIM + 1, device=start.device)  # states and fluency
 
     for step in range(steps):
-        width, previous = option.shape[1], tokens[..., -1]
-        inputs = network.embed(previous) + prompts.setting[:, step, None]
-        bias = None if prompts.attention_bias is None else prompts.attention_bias[:, :, step, None]
-        states, hidden = decoder(inputs.view(lines * width, 1, -1), hidden, prompts.memory, bias)
-        gains = network.logits(states).view(lines, width, -1).log_softmax(-1)
+        previous, joined = tokens[..., -1], masks.joined[line, option, step]
+        # At the first step the options differ only in their masks, so one prediction serves.
+        states = predict(tokens[:, : parent.shape[1], 1:], parent)
+        gains = network.logits(states).log_softmax(-1)
         gains[..., PAD] = 0  # a line that has ended pads for free
-        joined = masks.joined[line, option, step]
-        gains.addcmul_(pairs.preferences[previous], joined[..., None] * PAIR_STEP)
 
         totals = masks.bias[line, option, step].add_(gains).add_(scores[..., None])
+        totals.addcmul_(pairs.preferences[previous], joined[..., None] * PAIR_STEP)
         _ban_repeats(totals, tokens, joined, pairs.doubling)
         totals.scatter_(
             -1, pairs.banned_after(previous, masks.pair_rule[line, option, step]), -torch.inf
@@ -81,8 +77,9 @@ def beam_search(
 
         scores, chosen = totals.flatten(1).topk(beams)
         parent, token = chosen // totals.shape[-1], chosen % totals.shape[-1]
-        fluency = fluency[line, parent] + gains[line, parent, token]
         tokens = torch.cat([tokens[line, parent], token[..., None]], dim=-1)
         option = option[line, parent]
-        hidden = hidden[:, (line * width + parent).flatten()]
-    return Beams(tokens[..., 1:], scores, fluency)
+        parent = parent if step else torch.zeros_like(parent)
+        latest = torch.cat([states[line, parent], gains[line, parent, token, None]], dim=2)
+        trail = torch.cat([trail[line, parent], latest[:, :, None]], dim=2)
+    return Beams(tokens[..., 1:], scores, trail[..., :-1], trail[..., -1])

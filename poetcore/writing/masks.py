@@ -1,7 +1,8 @@
 """The rules of verse as masks over the vocabulary."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from functools import cache, partial
 from itertools import product
 from typing import NamedTuple
 
@@ -10,9 +11,9 @@ import torch
 from torch import Tensor
 
 from poetcore.errors import InputError
-from poetcore.network.vocabulary import PAD, SPECIAL_TOKENS, UNKNOWN, Vocabulary
+from poetcore.network.vocabulary import PAD, SPECIAL_TOKENS, START, Vocabulary
 from poetcore.prosody.forms import Form, stressed_places, word_places
-from poetcore.prosody.rhymes import FREE_POLYPHONES, LEVEL_GROUPS, RhymeBook
+from poetcore.prosody.rhymes import FREE_POLYPHONES, RhymeBook
 from poetcore.script import normalise
 
 _DOUBLING_PENALTY = 1.5  # unchecked, the network opens every other line with a 叠字
@@ -71,7 +72,7 @@ class Pairs:
             for rule in rules[reading]:
                 banned[rule, previous].append(token)
         rows = np.zeros((len(_PAIR_RULES), len(vocabulary)), dtype=np.int64)
-        lists = np.full((len(banned) + 1, max(map(len, banned.values()), default=1)), UNKNOWN, "i2")
+        lists = np.full((len(banned) + 1, max(map(len, banned.values()), default=1)), START, "i2")
         for row, (key, tokens) in enumerate(banned.items(), 1):
             rows[key], lists[row, : len(tokens)] = row, tokens
         self._rows, self._lists = (torch.from_numpy(array).to(device) for array in (rows, lists))
@@ -79,7 +80,7 @@ class Pairs:
     def banned_after(self, previous: Tensor, rule: Tensor) -> Tensor:
         """The tokens that would make a word whose reading has the wrong tone for its place.
 
-        [...] → [..., most], filled out with UNKNOWN.
+        [...] → [..., most], filled out with START, which is never written.
         """
         return self._lists[self._rows[rule, previous]].long()
 
@@ -103,7 +104,7 @@ class Masks:
         self, book: RhymeBook, vocabulary: Vocabulary, doubles: set[str], pair_preferences: Tensor
     ) -> None:
         """`doubles` are the characters that poets write as 叠字."""
-        self._doubles = doubles
+        self.book, self._doubles = book, doubles
         self._vocabulary, self._word_tones = vocabulary, book.word_tones
         self._device = pair_preferences.device
         self._tones = writable_tones(book, vocabulary)
@@ -112,16 +113,13 @@ class Masks:
             (tone, stressed): self._only([c for c in self._tones if self._takes(c, tone, stressed)])
             for tone, stressed in product("xPZ", (False, True))
         }
-        self._members: dict[str, list[str]] = {group: [] for group in LEVEL_GROUPS}
+        self._members: dict[str, list[str]] = {group: [] for group in book.group_names}
         for char, groups in self._groups.items():
             for group in groups:
                 self._members[group].append(char)
         self._by_group = {group: self._only(chars) for group, chars in self._members.items()}
         doubling = self._only(list(doubles)) - _DOUBLING_PENALTY
-        self.forward_pairs, self.backward_pairs = (
-            Pairs(book.word_tones, vocabulary, doubling, pair_preferences, backward)
-            for backward in (False, True)
-        )
+        self.pairs = cache(partial(Pairs, book.word_tones, vocabulary, doubling, pair_preferences))
 
     @property
     def writable(self) -> Collection[str]:
@@ -150,7 +148,18 @@ class Masks:
         return groups
 
     def groups_of(self, char: str) -> set[str]:
-        return set(self._groups[char])
+        """Of a user's own character that the bot would not write, any that the book lists."""
+        return set(self._groups.get(char) or self.book.listed.groups.get(char, ""))
+
+    def rhymes(self, groups: Iterable[str]) -> Tensor:
+        return torch.stack([self._by_group[group] for group in groups]).amax(dim=0)
+
+    def takes_head(self, char: str, template: str) -> bool:
+        return (
+            template[0] == "x"
+            or self._takes(char, template[0], stressed=False)
+            or (self.book.listed.tones.get(char) == template[0])
+        )
 
     def admits(self, phrase: str, at: int, template: str, groups: set[str]) -> bool:
         """Whether a line of this template can hold the phrase at that place."""
@@ -181,7 +190,7 @@ class Masks:
             [self._by_tone[tone, place in stressed] for place, tone in enumerate(template)]
         )
         if template[-1] == "P":
-            bias[-1] += torch.stack([self._by_group[group] for group in groups]).amax(dim=0)
+            bias[-1] += self.rhymes(groups)
         bias[:, self._vocabulary.encode(used)] = -torch.inf
         joined = [place - 1 in word_places(width) for place in range(width)]
         rules = [

@@ -4,35 +4,25 @@ A search for the likeliest line finds the commonest characters and the same stoc
 the theme. These terms lean against that.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 from numpy.typing import NDArray
 
 from poetcore.network.vocabulary import SPECIAL_TOKENS, Vocabulary
-from poetcore.reading.statistics import VerseStatistics
-from poetcore.themes.lexicon import Theme
+from poetcore.reading.statistics import REESTIMATED_WEIGHTS, VerseStatistics
+from poetcore.themes.finder import Topic
+from poetcore.themes.scene import GRIM, Mood, Scene, ruled_out
 
 PAIR_STEP = 1 / 16  # the unit of `pair_preferences`
+OUT_OF_PLACE = 4.0
 
-_FRESHNESS = 0.25
+_FRESHNESS = 0.15
 _COMMON_SHARE = 3e-4  # characters rarer than this gain no more, or obscure ones would win
-_FAVOUR, _AVOIDANCE = 1.0, 1.0
+_FAVOUR, _IMAGERY, _AVOIDANCE = 0.6, 1.2, 0.5
 _UNHEARD_OF = 1.5  # for a word that the corpus lacks
-_OUT_OF_PLACE = 2.0
-
-_GRIM = "坟墓冢死丧哭尸骸血鬼亡葬殁棺杀"
-_SAD = "愁恨泪悲孤哀惆怅凄寂寞别离病衰憔悴伤怨叹苦残断蹉跎"
-_GLAD_THEMES = frozenset(
-    "生日 祝寿 新婚 婚礼 求婚 纪念日 生子 婴儿 乔迁 升职 开业 落成 获奖 金榜题名 祝福 祝贺 "
-    "新年祝福 春节 团圆 喜悦 幸福 丰收 发财 凯旋 蛋糕 人像 合影 全家福 情侣 儿童 情人节 "
-    "国庆 早安".split()
-)
-# A poem has one season and one hour. Each set of characters rules out the others in its row.
-_EXCLUSIVE = (
-    ("春莺", "夏暑", "秋菊枫蛩", "冬腊"),
-    ("晓曙晨旭", "午昼", "暮晚曛晖", "夜宵"),
-)
+_CHANCE = 0.35  # the scale of the noise that makes each seed's poem its own
+_ANSWERING = 2.0
 
 
 def pair_preferences(
@@ -52,22 +42,43 @@ def pair_preferences(
 class Taste:
     def __init__(self, statistics: VerseStatistics, vocabulary: Vocabulary) -> None:
         self._encode = vocabulary.encode
-        counts = statistics.char_counts
-        shares = counts[statistics.encode(vocabulary.chars, 1)[:, 0]] / counts.sum()
-        staleness = np.log(np.maximum(shares / _COMMON_SHARE, 1))
-        self._freshness = np.pad(-_FRESHNESS * staleness, (SPECIAL_TOKENS, 0)).astype(np.float32)
+        ids = np.pad(statistics.encode(vocabulary.chars, 1)[:, 0], (SPECIAL_TOKENS, 0))
+        self._statistics, self._ids = statistics, ids
+        shares = statistics.char_counts[ids] / statistics.char_counts.sum()
+        self.staleness = np.log(np.maximum(shares / _COMMON_SHARE, 1)).astype(np.float32)
+        self._pairing = statistics.pairing[ids].astype(np.float32)
 
-    def for_line(self, themes: Sequence[Theme], written: str) -> NDArray[np.float32]:
-        """[tokens], for the next line of a poem that holds the `written` characters so far."""
-        favoured = "".join(theme.favoured for theme in themes)
-        unwanted = "".join(char for char in _GRIM if char not in favoured)
-        if any(theme.name in _GLAD_THEMES for theme in themes):
-            unwanted += _GRIM + _SAD
-        for row in _EXCLUSIVE:
-            unused = [chars for chars in row if set(chars).isdisjoint(written)]
-            unwanted += "".join(unused) if len(unused) < len(row) else ""
-        taste = self._freshness.copy()
+    def pair_uses(self, tokens: NDArray[np.int64]) -> NDArray[np.float32]:
+        """How often poets wrote each after the one before, as a word and at all: [..., 2]."""
+        ids = self._ids[tokens]
+        counts = self._statistics.counts(np.roll(ids, 1, axis=-1), ids)
+        counts[..., 0, :] = 0
+        uses = np.stack([counts @ REESTIMATED_WEIGHTS, counts.sum(axis=-1)], axis=-1)
+        return np.asarray(np.log1p(uses) / 4)
+
+    def for_poem(self, topic: Topic, banned: str) -> NDArray[np.float32]:
+        """[tokens]."""
+        favoured = "".join(theme.favoured for theme in topic.themes)
+        images = "".join(image for theme in topic.themes for image in theme.images)
+        taste: NDArray[np.float32] = -_FRESHNESS * self.staleness
         taste[self._encode(favoured)] += _FAVOUR
-        taste[self._encode(themes[0].avoided)] -= _AVOIDANCE
-        taste[self._encode(unwanted)] -= _OUT_OF_PLACE
+        taste[self._encode(images)] += _IMAGERY
+        taste[self._encode(topic.themes[0].avoided)] -= _AVOIDANCE
+        if topic.mood != Mood.SAD:
+            taste[self._encode("".join(set(GRIM).difference(images)))] -= OUT_OF_PLACE
+        taste[self._encode(banned)] = -np.inf
         return taste
+
+    def for_line(
+        self, taste: NDArray[np.float32], scene: Scene, answers: str, width: int
+    ) -> NDArray[np.float32]:
+        """[width, tokens]. `answers` is the line that this one must parallel, if any."""
+        by_place = np.tile(taste, (width, 1))
+        clashing = "".join(term for term in ruled_out(scene) if len(term) == 1)
+        by_place[:, self._encode(clashing)] -= OUT_OF_PLACE
+        if answers:
+            by_place += _ANSWERING * (self._pairing[self._encode(answers)] @ self._pairing.T)
+        return by_place
+
+    def chance(self, rng: np.random.Generator, width: int) -> NDArray[np.float32]:
+        return _CHANCE * rng.standard_normal((width, len(self.staleness)), dtype=np.float32)

@@ -24,9 +24,17 @@ def test_a_known_theme_is_written_with_no_download(poet, tmp_path, monkeypatch):
     assert (result.returncode, result.stderr) == (0, "")
     assert json.loads(result.stdout)["lines"] == poet.write("明月", form="五绝", seed=1).lines
 
-    result = run("write", "cappuccino")
+    result = run("write", "macchiato")
     assert (result.returncode, "could not be downloaded" in result.stderr) == (2, True)
     assert "Traceback" not in result.stderr
+
+
+def test_a_line_is_rewritten_and_a_rule_that_gave_way_is_reported_apart():
+    poem = STORK_TOWER.replace("依山", "靠岭")
+    result = run("write", "--poem", poem, "--rewrite", "4", "--script", "繁體", "--effort", "fast")
+    assert "黃河入海流" in result.stdout
+    assert "更上一" not in result.stdout
+    assert "a rule gave way" in result.stderr
 
 
 def test_a_photo_is_written_about(tmp_path, vision_model):

@@ -1,20 +1,63 @@
+"""Season, hour, mood, freshness and the choice among whole poems."""
+
 from collections import Counter
 
+import pytest
+
 from poetcore import Poet, Request, segment
+from poetcore.blocklist import Blocklist
+from poetcore.evaluation.variety import distinct_share
+from poetcore.themes.scene import Scene
+from poetcore.writing.copies import CopyFilter
 
 
-def test_a_poem_keeps_to_its_subject_season_and_mood(poet):
-    def taste(char, theme, written=""):
-        desk = poet._desk
-        values = desk._taste.for_line([poet.lexicon.themes[theme]], written)
-        return values[desk.vocabulary.encode(char)[0]]
+def written(poet, words, count=12, **options):
+    asked = [Request.of(words, seed=seed, effort="fast", **options) for seed in range(count)]
+    return "".join(poem.title + "".join(poem.lines) for poem in poet.write_all(asked))
 
-    assert taste("藕", "荷花") > taste("藕", "边塞")
-    assert (
-        taste("秋", "雨", written="春风") < taste("秋", "雨") == taste("秋", "雨", written="秋风")
-    )
-    assert taste("泪", "生日") < taste("泪", "雨")
-    assert taste("坟", "毕业") < taste("坟", "扫墓")
+
+@pytest.mark.parametrize(
+    ("text", "clashes"),
+    [("春风吹落叶", 1), ("荷花带雪开", 1), ("夕阳照晓窗", 1), ("秋夜月如霜", 0), ("青春对秋水", 0)],
+)
+def test_a_second_season_or_hour_is_a_clash(text, clashes):
+    assert Scene().after(text)[1] == clashes
+
+
+@pytest.mark.parametrize(
+    ("words", "unwanted"),
+    [
+        ("荷花", "雪冬梅"),
+        ("正午的西湖", "月夜星暮"),
+        ("祝妈妈生日快乐", "愁泪病别离死衰孤"),
+        ("新婚", "愁泪病别离死残独"),
+        ("人像", "丑瘦肥衰皱病"),
+    ],
+)
+def test_nothing_contradicts_the_subject_or_the_occasion(poet, words, unwanted):
+    assert set(written(poet, words)).isdisjoint(unwanted)
+
+
+def test_a_sorrow_that_the_user_names_may_be_written(poet):
+    assert not set(written(poet, "我的猫去世了")).isdisjoint("愁泪悲哀伤孤")
+
+
+def test_old_lines_are_known_and_few_new_ones_are_taken_for_them(poet):
+    assert poet.desk.copies.holds(["白日依山尽", "千里江陵一日还", "江枫渔火对愁眠"]).all()
+    lines = [f"春风{chr(0x4E00 + at)}明月" for at in range(4000)]
+    copies = CopyFilter.of(lines[:2000])
+    assert copies.holds(lines[:2000]).all()
+    assert copies.holds(lines[2000:]).mean() < 0.04
+
+
+def test_a_line_that_is_in_the_filter_is_not_written_again(poet, monkeypatch):
+    first = poet.write("明月", seed=0, effort="fast")
+    monkeypatch.setattr(poet.desk, "copies", CopyFilter.of(first.lines * 50))
+    assert set(poet.write("明月", seed=0, effort="fast").lines).isdisjoint(first.lines)
+
+
+def test_poems_on_one_theme_differ(poet):
+    assert distinct_share(poet, "梅花") >= 0.9
 
 
 def test_the_bundles_stock_words_are_written_less_often(poet):
@@ -27,4 +70,5 @@ def test_the_bundles_stock_words_are_written_less_often(poet):
         uses = Counter(word for line in lines for word in line if len(word) == 2)
         return sum(count for _, count in uses.most_common(5))
 
-    assert commonest(poet) < 0.75 * commonest(Poet(poet.bundle, poet.lexicon, poet.device, {}))
+    unchecked = Poet(poet.bundle, poet.lexicon, poet.device, {}, Blocklist())
+    assert commonest(poet) < 0.75 * commonest(unchecked)

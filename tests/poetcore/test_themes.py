@@ -4,12 +4,13 @@ import zlib
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from poetcore import InputError, Request
-from poetcore.themes.lexicon import Lexicon, subject_of
+from poetcore.themes.lexicon import Lexicon
 from poetcore.themes.pictures import open_picture
 from poetcore.training.theme_list import read_theme_list
+from poetcore.writing.plan import plan_draft
 from tests.support.shared import SHARED, crescent_moon, encoded, needs_shared
 
 
@@ -25,8 +26,8 @@ def test_there_are_1000_themes_with_phrases_and_300_can_be_seen(poet):
 def test_every_theme_can_open_a_poem_of_either_width(poet):
     for name, theme in poet.lexicon.themes.items():
         for form in ("五绝", "七绝"):
-            [draft] = poet._start(Request.of(name, form=form, effort="fast"), seed=0)
-            assert draft.phrase in theme.key_phrases or draft.phrase in name
+            draft = plan_draft(poet.brief(Request.of(name, form=form, seed=0)))
+            assert draft.keywords[0] in theme.key_phrases, name
 
 
 @pytest.mark.parametrize(
@@ -41,18 +42,67 @@ def test_every_theme_can_open_a_poem_of_either_width(poet):
         ("🐼", ["熊猫"]),
         ("冰轮", ["明月"]),
         ("写一首关于秋天的五言绝句", ["秋天"]),
-        ("祝妈妈生日快乐", ["生日", "母亲"]),
+        ("祝妈妈生日快乐", ["母寿"]),
         ("今天下雨", ["雨"]),
         ("我家的猫", ["猫"]),
+        ("加班到深夜", ["加班", "深夜"]),
+        ("🌙", ["新月"]),
+        ("🐶❤️", ["狗", "爱情"]),
+        ("有点不高兴", ["烦闷"]),
     ],
 )
 def test_themes_are_found_in_what_people_type(poet, words, themes):
-    assert [theme.name for theme in poet.lexicon.find(subject_of(words))] == themes
+    topic = poet.brief(Request.of(words)).topic
+    assert (sorted(theme.name for theme in topic.themes), topic.notes) == (sorted(themes), [])
 
 
-def test_words_outside_the_lexicon_go_to_the_nearest_theme(poet):
-    assert not poet.lexicon.find("cappuccino")
-    assert poet.write("cappuccino", effort="fast").themes == ["咖啡"]
+def test_words_outside_the_lexicon_go_to_the_nearest_theme_and_the_poem_says_so(poet):
+    poem = poet.write("macchiato", effort="fast")
+    assert poem.themes == ["咖啡"]
+    assert "No theme fits exactly, so the poem is about 咖啡" in poem.notes[0].text
+
+
+@pytest.mark.parametrize(
+    ("words", "options"),
+    [
+        (
+            "用繁体写一首秋夜的七言律诗，押尤韵",
+            {"form": "七律", "script": "traditional", "rhyme": "尤"},
+        ),
+        ("秋夜 新韻", {"book": "中华新韵", "rhyme": "", "script": "simplified"}),
+        ("藏头诗：春夏秋冬", {"acrostic": "春夏秋冬", "form": "七绝"}),
+        ("用“生日快樂”寫一首藏頭詩", {"acrostic": "生日快樂", "script": "traditional"}),
+        ("帮我用李小明写一首五言藏头诗", {"acrostic": "李小明", "form": "五绝"}),
+        ("写一首我爱你的藏头诗", {"acrostic": "我爱你"}),
+    ],
+)
+def test_options_are_read_from_the_words(words, options):
+    assert vars(Request.of(words)).items() >= options.items()
+
+
+def screenshot():
+    image = Image.new("RGB", (600, 900), "white")
+    draw = ImageDraw.Draw(image)
+    draw.rectangle((0, 0, 600, 70), fill=(40, 90, 200))
+    for row, text in enumerate(["Settings", "Wi-Fi", "Bluetooth", "Battery 84%", "Storage"] * 2):
+        draw.text((24, 20 + 85 * row), text, "black" if row else "white", font_size=30)
+        draw.line((0, 75 + 85 * row, 600, 75 + 85 * row), "grey")
+    return encoded(image, "PNG")
+
+
+@pytest.mark.parametrize(
+    "photo", [screenshot(), encoded(Image.new("RGB", (300, 200), "navy"))], ids=len
+)
+def test_a_screenshot_or_blank_gets_an_honest_note_and_a_caption_still_steers(poet, photo):
+    assert "Not sure what this is" in poet.write(photo=photo, effort="fast").notes[0].text
+    assert poet.write("梅花", photo=photo, effort="fast").themes == ["梅花"]
+
+
+@needs_shared
+def test_a_photo_gives_its_subject_its_surroundings_and_its_hour(poet):
+    topic = poet.brief(Request.of(photo=SHARED / "image-formats" / "jpeg_progressive.jpg")).topic
+    assert ({theme.name for theme in topic.themes}, topic.notes) == ({"沙滩", "大海", "白云"}, [])
+    assert "夜" not in topic.scene.hours
 
 
 @pytest.mark.parametrize(

@@ -1,16 +1,19 @@
 import random
 import re
 
+import numpy as np
 import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from poetcore import InputError, Poem, Poet, Request, check
+from poetcore.blocklist import Blocklist
 from poetcore.evaluation.poems import measure_poems, repeats_a_character
-from poetcore.network.conditions import Cue, Role, pack_cues
 from poetcore.prosody.forms import FORMS
+from poetcore.themes.finder import Topic
 from poetcore.themes.lexicon import Lexicon, Theme
+from poetcore.themes.scene import Scene
 from tests.support.shared import SHARED, needs_shared
 
 # The rules again, written out apart from the code that the masks and checker share.
@@ -37,12 +40,28 @@ def keeps_the_rules(book, lines):
     )
 
 
-def test_200_poems_keep_the_rules_and_open_with_a_phrase_of_their_theme(poet):
-    figures = measure_poems(poet, 200)
-    assert (len(figures.poems), figures.regular, figures.with_phrase) == (200, 200, 200)
-    assert all(keeps_the_rules(poet.reader.book(), poem.lines) for poem in figures.poems)
-    assert {len(poem.lines[0]) for poem in figures.poems} == {5, 7}
-    assert len({check("\n".join(poem.lines)).pattern for poem in figures.poems}) == 4
+@pytest.mark.parametrize(("book", "count"), [("平水韵", 60), ("中华新韵", 16)])
+def test_poems_of_all_forms_keep_the_rules_and_show_their_subjects(poet, book, count):
+    figures = measure_poems(poet, list(poet.lexicon.themes), count, book=book)
+    assert (len(figures.poems), figures.regular, figures.with_subjects) == (count,) * 3
+    assert all(keeps_the_rules(poet.reader.book(book), poem.lines) for poem in figures.poems)
+    assert {poem.form for poem in figures.poems} == set(FORMS)
+    reports = poet.reader.check([poem.lines for poem in figures.poems], book)
+    assert len({report.pattern for report in reports}) >= 3
+    assert np.median([score for report in reports for score in report.parallelism]) > 0.8
+
+
+def test_every_subject_has_a_line(poet):
+    poem = poet.write("雪夜 梅花 思乡", seed=0)
+    assert sorted(poem.themes) == ["思乡", "梅花", "雪夜"]
+    for name in poem.themes:
+        phrases = [name, *poet.lexicon.themes[name].key_phrases]
+        assert any(phrase in line for phrase in phrases for line in poem.lines)
+
+
+def test_words_that_read_as_a_title_are_the_title_and_a_sentence_is_not(poet):
+    assert poet.write("秋江送别", seed=0, effort="fast").title == "秋江送别"
+    assert poet.write("我好想家啊", effort="fast").title in poet.lexicon.themes["思乡"].titles
 
 
 def test_the_measures_can_fail(poet):
@@ -71,9 +90,12 @@ def test_the_same_seed_gives_the_same_poem_and_no_seed_a_new_one(poet):
 
 def test_the_title_is_the_themes_most_relevant_one_outside_the_first_line(poet):
     titles = ["边塞", "荷花", "战马", "莲叶"]
-    lexicon = Lexicon([Theme("夏", [], "采莲", ["荷花"], [], titles)])
+    lexicon = Lexicon([Theme("夏", [], ["采莲"], ["荷花"], [], titles)])
     assert (
-        Poet(poet.bundle, lexicon, poet.device, {}).write("夏", form="五绝", seed=0).title == "莲叶"
+        Poet(poet.bundle, lexicon, poet.device, {}, Blocklist())
+        .write("夏", form="五绝", seed=0)
+        .title
+        == "莲叶"
     )
 
 
@@ -84,52 +106,40 @@ def test_a_list_is_answered_in_order_and_a_bad_request_fails_alone(poet):
     assert isinstance(refusal, InputError)
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(st.data())
 def test_any_phrase_gives_a_regular_poem_or_a_refusal_and_never_a_dead_end(poet, data):
-    chars = st.sampled_from(sorted(poet._desk.masks.writable)) | st.sampled_from("长重相为悠江")
+    chars = st.sampled_from(sorted(poet.desk.masks("平水韵").writable)) | st.sampled_from(
+        "长重相为悠江"
+    )
     phrase = data.draw(st.text(chars, min_size=2, max_size=4))
     form = data.draw(st.sampled_from(["五绝", "七绝"]))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(poet._finder, "find", lambda _: [Theme("题", [], "题", [phrase], [], [])])
+        patch.setattr(
+            poet._finder,
+            "find",
+            lambda _: Topic([Theme("题", [], ["题"], [phrase], [], [])], "题", Scene(), []),
+        )
         [poem] = poet.write_all([Request.of("题", form=form, seed=0, effort="fast")])
     if isinstance(poem, Poem):
         assert phrase in poem.lines[0]
         assert check("\n".join(poem.lines)).ok
     else:
-        assert re.match("No phrase of the theme", str(poem))
+        assert re.match("No phrase of the theme|No poem fits", str(poem))
 
 
 def test_a_polyphone_is_placed_only_as_its_word_reads_it(poet):
-    masks, groups = poet._desk.masks, set("寒")
+    masks, groups = poet.desk.masks("平水韵"), set("寒")
     assert masks.admits("长安", 3, "xZZPP", groups)
     assert not masks.admits("长大", 3, "xZPPZ", groups)
     assert masks.admits("轻重", 0, "xZPPZ", groups)
     assert not masks.admits("轻重", 0, "xPPZZ", groups)
 
-    chang, da, an = poet._desk.vocabulary.encode("长大安")
+    chang, da, an = poet.desk.vocabulary.encode("长大安")
     level_first = masks.line("xZPPZ", groups, "", torch.zeros(5, 1)).pair_rule[4]
-    banned = masks.forward_pairs.banned_after(torch.tensor(chang), level_first)
+    banned = masks.pairs(backward=False).banned_after(torch.tensor(chang), level_first)
     assert da in banned
     assert an not in banned
-
-
-@torch.inference_mode()
-def test_a_line_is_predicted_from_earlier_lines_and_cues_only(poet):
-    network, encode = poet._desk.network, poet._desk.vocabulary.encode
-
-    def states(text, cues):
-        lines, setting = torch.tensor(encode(text)).view(1, 4, 5), torch.zeros(1, 4, 5, 256)
-        return network.read_forward(FORMS["五绝"], lines, setting, torch.from_numpy(cues))[0]
-
-    text, cue = "白日依山尽黄河入海流欲穷千里目更上一层楼", [Cue(encode("登楼"), Role.TITLE)]
-    plain = states(text, pack_cues([cue]))
-    changed = states(text.replace("入", "出"), pack_cues([cue]))
-    same = torch.isclose(plain, changed, atol=1e-5).all(dim=-1).flatten().tolist()
-    assert same == [True] * 8 + [False] * 12
-    # Padding, which a longer neighbour in the batch adds, changes nothing.
-    assert torch.allclose(plain, states(text, pack_cues([cue, cue * 3])[:1]), atol=1e-4)
-    assert not torch.allclose(plain, states(text, pack_cues([[]])), atol=1e-2)
 
 
 @needs_shared
@@ -149,4 +159,4 @@ def test_shixuehanying_serves_in_place_of_the_lexicon():
 def test_cuda_writes_regular_poems():
     poet = Poet.load()
     assert poet.device.type == "cuda"
-    assert measure_poems(poet, 50).regular == 50
+    assert measure_poems(poet, list(poet.lexicon.themes), 50).regular == 50

@@ -1,0 +1,74 @@
+"""The measures of `poetcore evaluate` that need a judge."""
+
+from argparse import Namespace
+from pathlib import Path
+
+from poetcore.cli.options import AddCommand, add_poet_options, load_poet, positive
+
+
+def add_commands(add: AddCommand) -> None:
+    match = add("match", help="write a sheet: which of five requests was each poem for?")
+    match.add_argument("--from-line", type=int, choices=[1, 2], default=1, help="2 hides line 1")
+    match.add_argument("--photos", type=Path, metavar="DIR", help="match photos, not words")
+    match.add_argument("--count", type=positive, default=100, help="of photos; default: 100")
+    match.add_argument("--tuning", action="store_true", help="not the test requests or photos")
+    match.set_defaults(run=_match)
+
+    pairs = add("pairs", help="write a sheet: is our poem or a peer's the better?")
+    pairs.set_defaults(run=_pairs)
+    ratings = add("ratings", help="write a sheet that tests a judge against people's ratings")
+    ratings.set_defaults(run=_ratings)
+    for parser in (pairs, ratings):
+        parser.add_argument("peers", type=Path, help="JSON Lines: system, topic, form, lines")
+    for parser in (match, pairs, ratings):
+        parser.add_argument("--out", type=Path, metavar="DIR", required=True)
+    for parser in (match, pairs):
+        add_poet_options(parser)
+
+    score = add("score", help="score a filled sheet")
+    score.add_argument("folder", type=Path, help="the sheet's --out")
+    score.add_argument("filled", type=Path, nargs="*", help="judges' copies; default: the sheet")
+    score.set_defaults(run=_score)
+
+
+def _say(options: Namespace, task: str) -> None:
+    print(f"Give the judge {options.out / 'sheet.csv'}, and keep key.json back. Ask: {task}")
+    print(f"Then run: poetcore evaluate score {options.out}")
+
+
+def _match(options: Namespace) -> None:
+    from poetcore.evaluation import blind, sheets
+
+    sheets.start_sheet(options.out)
+    poet, line, tuning = load_poet(options), options.from_line, options.tuning
+    items = (
+        blind.photo_items(poet, options.photos, options.count, line, tuning, options.out)
+        if options.photos
+        else blind.request_items(poet, line, tuning)
+    )
+    sheets.write_sheet(options.out, items)
+    _say(options, "which of A to E was the poem written for?")
+
+
+def _pairs(options: Namespace) -> None:
+    from poetcore.evaluation import blind, sheets
+
+    peers = blind.read_peers(options.peers)
+    sheets.start_sheet(options.out)
+    sheets.write_sheet(options.out, blind.pair_items(load_poet(options), peers))
+    _say(options, "which is the better poem on the topic: A, B or tie?")
+
+
+def _ratings(options: Namespace) -> None:
+    from poetcore.evaluation import blind, sheets
+
+    items = blind.rating_items(blind.read_peers(options.peers))
+    sheets.start_sheet(options.out)
+    sheets.write_sheet(options.out, items)
+    _say(options, "how good is the poem on its topic, from 1 to 10?")
+
+
+def _score(options: Namespace) -> None:
+    from poetcore.evaluation.sheets import score_sheet
+
+    print(score_sheet(options.folder, options.filled))

@@ -1,0 +1,137 @@
+"""The blind tests. No item shows a title, a theme that the bot found, or a system's name."""
+
+import json
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from PIL import Image, ImageDraw, ImageOps
+
+from poetcore.errors import InputError
+from poetcore.evaluation.photos import labelled_photos
+from poetcore.evaluation.requests import read_requests, write_each
+from poetcore.evaluation.sheets import TIE, Item
+from poetcore.poem import punctuate
+from poetcore.poet import Poet
+from poetcore.request import Request, read_photo
+from poetcore.script import normalise
+from poetcore.themes.pictures import open_picture
+
+_LETTERS = "ABCDE"
+_THUMBNAIL = 240
+_TUNING_EVERY = 4  # the photos on which settings for a photo's surroundings may be chosen
+
+
+def _verse(lines: Sequence[str], start: int = 0) -> str:
+    """In one script, so that a system's habit does not give it away."""
+    return "".join(punctuate([normalise(line) for line in lines])[start:])
+
+
+def _quoted(words: str) -> str:
+    return f"「{words}」"  # and so never a formula in a spreadsheet
+
+
+def request_items(poet: Poet, from_line: int, tuning: bool) -> list[Item]:
+    """Which of five requests of its kind was the poem written for?"""
+    rng, items = random.Random(from_line), []
+    for kind in ("classical", "modern"):
+        asked = read_requests(kind, tuning=tuning)
+        poems = write_each(poet, [Request.of(words, seed=at) for at, words in enumerate(asked)])
+        for words, poem in zip(asked, poems, strict=True):
+            options = rng.sample([other for other in asked if other != words], 4)
+            options.insert(at := rng.randrange(5), words)
+            shown = {"poem": _verse(poem.lines, from_line - 1)}
+            shown |= zip(_LETTERS, map(_quoted, options), strict=True)
+            items.append(Item(shown, kind, words, _LETTERS, _LETTERS[at]))
+    return rng.sample(items, len(items))
+
+
+def _draw_choices(paths: Sequence[Path], out: Path) -> None:
+    strip = Image.new("RGB", (len(paths) * _THUMBNAIL, _THUMBNAIL + 30), "white")
+    for at, path in enumerate(paths):
+        picture = ImageOps.contain(
+            open_picture(read_photo(path), _THUMBNAIL), (_THUMBNAIL - 6,) * 2
+        )
+        strip.paste(picture, (at * _THUMBNAIL, 30))
+        ImageDraw.Draw(strip).text((at * _THUMBNAIL + 4, 0), _LETTERS[at], "black", font_size=26)
+    strip.save(out)
+
+
+def photo_items(
+    poet: Poet, photos: Path, count: int, from_line: int, tuning: bool, folder: Path
+) -> list[Item]:
+    """Which of five photos, each with a different label, was the poem written for?"""
+    rng = random.Random(from_line)
+    by_label = {
+        label: [path for at, path in enumerate(paths) if (at % _TUNING_EVERY == 0) == tuning]
+        for label, (_, paths) in labelled_photos(photos).items()
+    }
+    if len(labels := [label for label, paths in by_label.items() if paths]) < 5:
+        raise InputError(f"{photos} needs five labels with at least two photos each.")
+    every = [path for paths in by_label.values() for path in paths]
+    chosen = random.Random(0).sample(every, min(count, len(every)))
+    poems = write_each(poet, [Request.of(photo=path, seed=at) for at, path in enumerate(chosen)])
+    items = []
+    for number, (path, poem) in enumerate(zip(chosen, poems, strict=True), 1):
+        others = rng.sample([label for label in labels if label != path.parent.name], 4)
+        options = [rng.choice(by_label[label]) for label in others]
+        options.insert(at := rng.randrange(5), path)
+        _draw_choices(options, folder / f"{number}.jpg")
+        shown = {"poem": _verse(poem.lines, from_line - 1), "photos": f"{number}.jpg"}
+        items.append(Item(shown, "photos", path.parent.name, _LETTERS, _LETTERS[at]))
+    return items
+
+
+@dataclass(frozen=True)
+class PeerPoem:
+    system: str
+    topic: str
+    form: str
+    lines: list[str]
+    human_score: float | None
+
+
+def read_peers(path: Path) -> list[PeerPoem]:
+    try:
+        rows = map(json.loads, filter(str.strip, path.read_text("utf-8-sig").split("\n")))
+        peers = [
+            PeerPoem(row["system"], row["topic"], row["form"], row["lines"], row.get("human_score"))
+            for row in rows
+        ]
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        expected = 'JSON Lines of "system", "topic", "form" and "lines"'
+        raise InputError(f"Cannot read {path} as {expected}: {error!r}") from error
+    if not peers:
+        raise InputError(f"{path} holds no poems.")
+    return peers
+
+
+def pair_items(poet: Poet, peers: Sequence[PeerPoem]) -> list[Item]:
+    """Which is the better poem on the topic? Ours is the first that the bot writes.
+
+    The sheet's first half has every pair, and its second half has each the other way round.
+    """
+    rng, asked = random.Random(0), sorted({(peer.topic, peer.form) for peer in peers})
+    requests = [Request.of(topic, form=form, seed=at) for at, (topic, form) in enumerate(asked)]
+    ours = dict(zip(asked, write_each(poet, requests), strict=True))
+    halves: tuple[list[Item], list[Item]] = ([], [])
+    for peer in peers:
+        poems = _verse(ours[peer.topic, peer.form].lines), _verse(peer.lines)
+        for half, order in zip(halves, rng.sample(["AB", "BA"], 2), strict=True):
+            shown = {"topic": _quoted(peer.topic)} | dict(sorted(zip(order, poems, strict=True)))
+            half.append(Item(shown, peer.system, peer.topic, "AB" + TIE, order[0]))
+    return [item for half in halves for item in rng.sample(half, len(half))]
+
+
+def rating_items(peers: Sequence[PeerPoem]) -> list[Item]:
+    """How good is the poem, out of 10? It tests the judge against the people who rated it."""
+    items = [
+        Item(shown, "Judge against people", peer.topic, "", str(peer.human_score))
+        for peer in peers
+        for shown in [{"topic": _quoted(peer.topic), "poem": _verse(peer.lines)}]
+        if peer.human_score is not None
+    ]
+    if not items:
+        raise InputError("No poem in the file has a human_score.")
+    return random.Random(0).sample(items, len(items))

@@ -1,0 +1,224 @@
+"""A causal Transformer over the whole poem, which also attends to the cues."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from poetcore.network.conditions import ROLES, Role
+from poetcore.network.model import (
+    EMBEDDING_DIM,
+    HEAD_DIM,
+    Design,
+    Memory,
+    PoemNetwork,
+    Step,
+    line_places,
+    split_heads,
+)
+from poetcore.network.relations import Relation, RelationBias
+from poetcore.network.vocabulary import PAD, START
+from poetcore.prosody.forms import MAX_LINES, MAX_WIDTH, Form
+
+_PAIRS, _PAIR_DIM = 49152, 64
+
+# Given a layer's number and its new keys and values, gives all that the layer may attend to.
+Recall = Callable[[int, Tensor], Tensor]
+
+
+def _relate(slot: int, line: int, place: int) -> Relation | None:
+    """A slot is a cue's role or, after those, a place in the poem."""
+    if slot < Role.AIMED:
+        return ("cue", slot) if slot else None
+    if slot < ROLES:
+        return ("aimed", max(-1, min(2, slot - Role.AIMED - line)))
+    source = divmod(slot - ROLES, MAX_WIDTH)
+    if source > (line, place):
+        return None
+    return ("verse", min(line - source[0], 4), source[1] - place, line % 2)
+
+
+def _starting_bias(relation: Relation, head: int) -> float:
+    """Parallelism and keywords are learned far sooner when a head starts out looking at them."""
+    match relation, head % 4:
+        case ("verse", 1, 1, _), 0:
+            return 3.0
+        case ("aimed", 0), 1:
+            return 4.0
+        case ("cue", _), 1:
+            return 2.0
+        case ("verse", 0, int(offset), _), 2:
+            return 3.0 + offset / 2
+    return 0.0
+
+
+class PairTable(nn.Module):
+    """A vector for each common pair of characters: a vocabulary of words, at no arithmetic."""
+
+    codes: Tensor  # sorted
+
+    def __init__(self, tokens: int) -> None:
+        super().__init__()
+        self.tokens = tokens
+        self.register_buffer("codes", torch.full((_PAIRS,), tokens**2, dtype=torch.int32))
+        self.vectors = nn.Embedding(_PAIRS, _PAIR_DIM)
+        nn.init.zeros_(self.vectors.weight)
+
+    def choose(self, poems: list[Tensor]) -> None:
+        codes = [(lines[..., :-1] * self.tokens + lines[..., 1:]).flatten() for lines in poems]
+        pairs, counts = torch.cat(codes).unique(return_counts=True)  # type: ignore[no-untyped-call]
+        common = pairs[counts.argsort(descending=True, stable=True)[: _PAIRS - 1]]
+        self.codes[: len(common)] = common.sort().values
+
+    def forward(self, first: Tensor, second: Tensor) -> Tensor:
+        codes = (first * self.tokens + second).int()
+        rows = torch.searchsorted(self.codes, codes)
+        vectors: Tensor = self.vectors(rows.where(self.codes[rows] == codes, _PAIRS - 1))
+        return vectors * 4
+
+
+class Block(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.attention_norm = nn.LayerNorm(width, bias=False)
+        self.project = nn.Linear(width, 3 * width, bias=False)
+        self.attended = nn.Linear(width, width, bias=False)
+        self.norm = nn.LayerNorm(width, bias=False)
+        self.expand = nn.Linear(width, 4 * width, bias=False)
+        self.contract = nn.Linear(4 * width, width, bias=False)
+        nn.init.zeros_(self.attended.weight)
+        nn.init.zeros_(self.contract.weight)
+
+    def forward(self, states: Tensor, layer: int, recall: Recall, bias: Tensor) -> Tensor:
+        """states [poems, queries, width]; bias [poems, heads, queries, entries]."""
+        projected = split_heads(self.project(self.attention_norm(states)), 3)
+        queries, new = projected.split([1, 2])  # type: ignore[no-untyped-call]
+        keys, values = recall(layer, new)
+        read = functional.scaled_dot_product_attention(queries.squeeze(0), keys, values, bias)
+        states = states + self.attended(read.transpose(1, 2).flatten(2))
+        hidden = self.expand(self.norm(states)).relu_()
+        result: Tensor = states + self.contract(hidden * hidden)
+        return result
+
+
+class Transformer(PoemNetwork):
+    def __init__(self, tokens: int, design: Design) -> None:
+        super().__init__(tokens, design)
+        width, layers = design.width, design.layers
+        self.pairs = PairTable(tokens)
+        # What follows a character need not pass through the shared embedding.
+        self.before = nn.Embedding(tokens, width)
+        self.input = nn.Linear(2 * EMBEDDING_DIM + _PAIR_DIM, width, bias=False)
+        self.role = nn.Embedding(ROLES, width)
+        self.cue_input = nn.Linear(2 * EMBEDDING_DIM + _PAIR_DIM, width, bias=False)
+        self.cue_entries = nn.Sequential(
+            nn.LayerNorm(width), nn.Linear(width, layers * 2 * width, bias=False)
+        )
+        self.relation_bias = RelationBias(
+            ROLES + MAX_LINES * MAX_WIDTH, layers * width // HEAD_DIM, _relate, _starting_bias
+        )
+        self.blocks = nn.ModuleList(Block(width) for _ in range(layers))
+        self.output = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, EMBEDDING_DIM))
+        nn.init.zeros_(self.before.weight)
+        nn.init.normal_(self.role.weight, std=0.1)
+
+    def remember_cues(self, cues: Tensor) -> Memory:
+        before, tokens, roles = cues[..., 0], cues[..., 1], cues[..., 4]
+        seen = torch.cat([self.embed(cues[..., :2]).flatten(2), self.pairs(before, tokens)], dim=2)
+        projected = self.cue_entries(self.cue_input(seen) + self.role(roles))
+        entries = split_heads(projected, 2 * self.design.layers)
+        return Memory(torch.unflatten(entries, 0, (-1, 2)), roles)
+
+    def predict(self, context: Tensor, setting: Tensor, recall: Recall, bias: Tensor) -> Tensor:
+        """context [poems, queries, 3]: the two characters before, and the one a line up."""
+        pairs = self.pairs(context[..., 0], context[..., 1])
+        seen = torch.cat([self.embed(context[..., 1:]).flatten(2), pairs], dim=2)
+        states = self.input(seen) + self.before(context[..., 1]) * 2 + setting
+        for layer, own_bias in enumerate(bias.chunk(len(self.blocks), dim=1)):
+            states = self.blocks[layer](states, layer, recall, own_bias)
+        predicted: Tensor = self.output(states)
+        return predicted
+
+    def read(self, form: Form, lines: Tensor, setting: Tensor, cues: Tensor) -> Tensor:
+        states, _ = self._read(form, self.remember_cues(cues), lines, setting.flatten(1, 2))
+        return states.view(*lines.shape, -1)
+
+    def remember_line(self, form: Form, memory: Memory, lines: Tensor, setting: Tensor) -> Memory:
+        _, (entries, slots) = self._read(form, memory, lines, setting)
+        return Memory(torch.stack(entries), slots)
+
+    def start_line(self, form: Form, memory: Memory, lines: Tensor, setting: Tensor) -> Step:
+        return _Line(self, form, memory, lines, setting)
+
+    def attention_bias(
+        self, form: Form, memory: Memory, start: int, end: int
+    ) -> tuple[Tensor, Tensor]:
+        """For the poem's characters from `start` to `end`. Also the slots, with theirs added."""
+        order = torch.arange(start, end, device=self.device)
+        numbers, places = order // form.width, line_places(form, self.device)[order % form.width]
+        own = (ROLES + numbers * MAX_WIDTH + places).expand(len(memory.slots), -1)
+        slots = torch.cat([memory.slots, own], dim=1)
+        return self.relation_bias(slots, numbers, places), slots
+
+    def _read(
+        self, form: Form, memory: Memory, lines: Tensor, setting: Tensor
+    ) -> tuple[Tensor, tuple[list[Tensor], Tensor]]:
+        """Read as many last characters as `setting` has. Gives their states, and the new memory."""
+        text = lines.flatten(1)
+        end = text.shape[1]
+        start = end - setting.shape[1]
+        context = [
+            functional.pad(lines[..., :-2], (2, 0), value=PAD).flatten(1),
+            functional.pad(text[:, :-1], (1, 0), value=START),
+            functional.pad(text[:, : -form.width], (form.width, 0), value=PAD),
+        ]
+        entries = list(memory.entries.unbind())
+
+        def recall(layer: int, new: Tensor) -> Tensor:
+            entries[layer] = torch.cat([entries[layer], new], dim=3)
+            return entries[layer]
+
+        bias, slots = self.attention_bias(form, memory, start, end)
+        states = self.predict(torch.stack(context, dim=2)[:, start:], setting, recall, bias)
+        return states, (entries, slots)
+
+
+class _Line:
+    """Every beam's keys and values join its poem's memory, and each beam is shown only those of
+    its own ancestors. So nothing is copied when the beams are reordered.
+    """
+
+    def __init__(
+        self, network: Transformer, form: Form, memory: Memory, lines: Tensor, setting: Tensor
+    ) -> None:
+        poems, done, width = lines.shape
+        self.network, self.setting, self.entries = network, setting, memory.entries
+        self.bias, _ = network.attention_bias(form, memory, done * width, (done + 1) * width)
+        self.above = lines[:, -1] if done else lines.new_full((poems, width), PAD)
+        last = self.above[:, -1] if done else lines.new_full((poems,), START)
+        self.lead = functional.pad(last[:, None, None], (1, 0), value=PAD)
+        self.known = self.end = memory.slots.shape[1]
+        self.columns = torch.arange(self.known, device=lines.device)  # of `bias`, for each entry
+        self.unseen = setting.new_zeros(poems, 1, self.known)  # [poems, beams, entries]: 0 or -inf
+
+    def __call__(self, written: Tensor, parents: Tensor) -> Tensor:
+        poems, beams, place = written.shape
+        start, self.end = self.end, self.end + beams
+        if self.end > self.entries.shape[4]:
+            room = beams * (self.above.shape[1] - place) if place else beams
+            self.entries = functional.pad(self.entries, (0, 0, 0, room))
+
+        def recall(layer: int, new: Tensor) -> Tensor:
+            self.entries[layer, :, :, :, start : self.end] = new
+            return self.entries[layer, :, :, :, : self.end]
+
+        itself = torch.eye(beams, device=written.device).log().expand(poems, -1, -1)
+        self.unseen = torch.cat([self.unseen.take_along_dim(parents[..., None], 1), itself], dim=2)
+        self.columns = functional.pad(self.columns, (0, beams), value=self.known + place)
+        bias = self.bias[:, :, place, None].index_select(3, self.columns) + self.unseen[:, None]
+        lead = self.lead if place == 0 else self.lead[..., :1]
+        before = torch.cat([lead.expand(-1, beams, -1), written], dim=2)[..., -2:]
+        above = self.above[:, None, place, None].expand(-1, beams, -1)
+        context = torch.cat([before, above], dim=2)
+        return self.network.predict(context, self.setting[:, place, None], recall, bias)

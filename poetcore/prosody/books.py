@@ -1,0 +1,36 @@
+"""Rhyme books and groups, by the names that people give them."""
+
+from poetcore.errors import InputError
+from poetcore.prosody.rhymes import RhymeBook
+from poetcore.script import normalise
+
+PINGSHUI, XINYUN = "平水韵", "中华新韵"
+DEFAULT_BOOK = PINGSHUI
+_BOOKS = dict.fromkeys([PINGSHUI, "平水", "pingshui"], PINGSHUI)
+_BOOKS |= dict.fromkeys([XINYUN, "新韵", "xinyun"], XINYUN)
+
+
+def book_named(name: str) -> str | None:
+    return _BOOKS.get(normalise(name[:40]).strip().lower())
+
+
+def require_book(name: str) -> str:
+    if book := book_named(name):
+        return book
+    raise InputError("The rhyme book must be 平水韵 (pingshui) or 中华新韵 (xinyun).")
+
+
+def group_named(book: RhymeBook, name: str) -> str:
+    """A level group by its name (尤, 十一尤, 下平十一尤韵), or by a character that rhymes in it."""
+    name = name.removesuffix("韵") or name
+    if book.group_names.get(name[-1], "").endswith(name):
+        return name[-1]
+    groups = book.usual.groups.get(name) or book.listed.groups.get(name, "")
+    if len(groups) == 1:
+        return groups
+    if groups:
+        choices = " or ".join(book.group_names[group] for group in groups)
+        raise InputError(f"{name} rhymes in {choices}. Name one of them.")
+    raise InputError(
+        f"{name[:8]} is no level rhyme in {book.name}. Its groups are {''.join(book.group_names)}."
+    )

@@ -1,0 +1,77 @@
+"""One step of training, shared among the cores.
+
+Each core takes a part of the batch alone. At this size that is faster than sharing every matrix
+product, and it does not stall when another program takes a core.
+"""
+
+import copy
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
+from typing import Self
+
+import torch
+from torch import Tensor
+
+from poetcore.network.storage import TrainedNetwork
+from poetcore.training.batches import Batch
+from poetcore.training.loss import training_loss
+from poetcore.training.optimizer import Optimizer
+
+_BATCH_CHARS = {"cpu": 2800, "cuda": 16384}
+_MOST_PARTS = 8
+_WARM_UP_STEPS = 60
+_AVERAGE_EVERY = 4  # steps
+_AVERAGE_SPAN = 0.08  # of the steps so far
+
+
+class Learner:
+    """Moves a private copy of the weights, and keeps `trained` at its recent average.
+
+    The average is nearly as good as weights whose learning rate has run down, so a checkpoint
+    from the middle of a long run can be used as it is.
+    """
+
+    def __init__(self, trained: TrainedNetwork) -> None:
+        self.trained, state = trained, trained.training_state
+        self.live = copy.deepcopy(trained.network)
+        for name, weight in self.live.named_parameters():
+            weight.data.copy_(state.get(f"{name}.live", weight.data))
+            state[f"{name}.live"] = weight.data
+        self.optimizer = Optimizer(self.live, state)
+        self.threads, device = torch.get_num_threads(), self.live.device.type
+        self.parts = max(2, min(self.threads, _MOST_PARTS)) if device == "cpu" else 1
+        self.part_chars = _BATCH_CHARS[device] // self.parts
+        self.pool = ThreadPoolExecutor(min(self.threads, self.parts))
+        torch.manual_seed(trained.progress.chars)
+
+    def __enter__(self) -> Self:
+        torch.set_num_threads(max(1, self.threads // self.parts))
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.pool.shutdown()
+        torch.set_num_threads(self.threads)
+
+    def step(self, batches: Iterator[Batch], rate: float) -> float:
+        """Returns the loss."""
+        started, core_started = time.monotonic(), time.process_time()
+        parts = list(islice(batches, self.parts))
+        losses, gradients = zip(*self.pool.map(self._gradients, parts), strict=True)
+        steps = self.optimizer.steps + 1
+        self.optimizer.step(list(gradients), rate * min(1, steps / _WARM_UP_STEPS), self.pool)
+        if steps % _AVERAGE_EVERY == 1:
+            share = min(1, _AVERAGE_EVERY / (_AVERAGE_SPAN * steps))
+            pairs = zip(self.trained.network.parameters(), self.live.parameters(), strict=True)
+            for average, weight in pairs:
+                average.data.lerp_(weight.data, share)
+        progress = self.trained.progress
+        progress.chars += sum(part.lines.numel() for part in parts)
+        progress.seconds += time.monotonic() - started
+        progress.core_seconds += time.process_time() - core_started
+        return float(sum(losses) / len(losses))
+
+    def _gradients(self, part: Batch) -> tuple[float, tuple[Tensor, ...]]:
+        loss = training_loss(self.live, part)
+        return loss.item(), torch.autograd.grad(loss, list(self.live.parameters()))

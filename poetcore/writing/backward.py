@@ -1,0 +1,44 @@
+"""The paper's way to open a line: write leftwards from the key phrase, with a model of its own."""
+
+from collections.abc import Sequence
+
+import torch
+
+from poetcore.network.hieas2s import HieAS2S
+from poetcore.writing.beam import beam_search
+from poetcore.writing.desk import Desk
+from poetcore.writing.lines import Prompt
+
+_HEADS = 4  # that the forward model continues
+
+
+def with_heads(desk: Desk, network: HieAS2S, prompts: Sequence[Prompt]) -> list[Prompt]:
+    """Each prompt for a first line, with the best beginnings forced as its options."""
+    rows = [at for at, prompt in enumerate(prompts) if prompt.anchor > 1]
+    if not rows:
+        return list(prompts)
+    drafts, anchors = [prompts[at].draft for at in rows], [prompts[at].anchor for at in rows]
+    lasts = [a + len(draft.keywords[0]) - 2 for a, draft in zip(anchors, drafts, strict=True)]
+    steps = max(lasts)
+    places = (desk.tensor(lasts)[:, None] - 1 - desk.tensor(range(steps))).clamp(min=0)
+    start = desk.tensor([desk.vocabulary.encode(draft.keywords[0])[-1] for draft in drafts])
+    setting = desk.setting(drafts, 0, anchors).take_along_dim(places[..., None], dim=1)
+    found = beam_search(
+        network,
+        network.start_backward(start, setting),
+        start,
+        [[prompts[at].options[0].backward(n, steps)] for at, n in zip(rows, lasts, strict=True)],
+        drafts[0].brief.masks.pairs(backward=True),
+        _HEADS,
+    )
+    headed = list(prompts)
+    results = zip(rows, lasts, found.tokens.tolist(), found.scores.tolist(), strict=True)
+    for at, last, heads, scores in results:
+        mask, anchor = prompts[at].options[0], prompts[at].anchor
+        options = [
+            mask.forcing(head[:last][::-1][: anchor - 1], 0)
+            for head, score in zip(heads, scores, strict=True)
+            if score > -torch.inf
+        ]
+        headed[at] = prompts[at]._replace(options=options or [mask])
+    return headed

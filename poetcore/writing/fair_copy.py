@@ -1,0 +1,59 @@
+"""Turns the chosen draft into the poem that the user sees."""
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import groupby
+
+from poetcore import bundle as files
+from poetcore.bundle import Bundle
+from poetcore.poem import Note, NoteKind, Poem
+from poetcore.prosody.findings import Severity
+from poetcore.reading.reader import Reader
+from poetcore.request import Request
+from poetcore.script import is_traditional
+from poetcore.traditional import Traditional
+from poetcore.writing.draft import Draft
+
+
+class Copyist:
+    def __init__(self, bundle: Bundle, reader: Reader) -> None:
+        self._bundle, self._reader = bundle, reader
+
+    @cached_property
+    def _traditional(self) -> Traditional:
+        return Traditional.load(self._bundle.file(files.TRADITIONAL))
+
+    def poem(self, request: Request, draft: Draft) -> Poem:
+        brief, traditional = draft.brief, request.script == "traditional"
+        convert = self._traditional.convert if traditional else str
+        lines, title = list(map(convert, draft.lines)), convert(draft.title)
+        # The user's characters stand as typed, unless the other script was asked for.
+        typed = "".join([request.acrostic, *request.lines])
+        if typed and is_traditional(typed) == traditional:
+            title = request.title or title
+            for at, kept in enumerate(brief.kept):
+                own = request.lines[at] if kept[1:] else request.acrostic[at : at + len(kept)]
+                lines[at] = own + lines[at][len(own) :]
+        rules = "、".join(self._broken_rules(request, draft, lines)) if typed else ""
+        return Poem(
+            title=title,
+            lines=lines,
+            themes=[theme.name for theme in brief.topic.themes],
+            phrase=draft.keywords.get(0, ""),
+            form=brief.form.name,
+            seed=request.seed or 0,
+            book=request.book,
+            script=request.script,
+            acrostic="".join(line[0] for line in lines[: len(request.acrostic)]),
+            notes=brief.topic.notes + ([Note(NoteKind.RULE, rules)] if rules else []),
+        )
+
+    def _broken_rules(self, request: Request, draft: Draft, lines: list[str]) -> Iterator[str]:
+        [report] = self._reader.check([lines], request.book)
+        for found in report.findings:
+            if found.severity != Severity.NOTE or found.kind.startswith("古"):
+                yield f"{found.kind}（第{found.line}句「{found.char}」）"
+        runs = Counter(char for line in draft.lines for char, _ in groupby(line))
+        if repeated := "".join(char for char, count in runs.items() if count > 1):
+            yield f"重字（{repeated}）"
