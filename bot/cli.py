@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 def _check_model(settings: "Settings") -> None:
     """A pool child that cannot load its model could only say so in the log, again and again."""
+    from poetcore.blocklist import Blocklist
     from poetcore.bundle import FILES, Bundle
     from poetcore.themes.lexicon import Lexicon
 
@@ -22,6 +23,8 @@ def _check_model(settings: "Settings") -> None:
         bundle.file(name)
     if settings.lexicon:
         Lexicon.read_shixuehanying(settings.lexicon)
+    if settings.blocklist:
+        Blocklist.read(settings.blocklist)
 
 
 def _serve(settings: "Settings", options: argparse.Namespace) -> None:

@@ -49,6 +49,9 @@ class Service:
         self._tasks_owed = asyncio.Semaphore(0)
         self._finishing: WeakValueDictionary[str, asyncio.Event] = WeakValueDictionary()
 
+    def chat_scope(self, chat_id: int) -> str:
+        return self.queue.keyed_hash("chat", chat_id)
+
     async def submit(self, id_: str, request: Request, origin: Origin) -> bool:
         """Once this returns, the job will end in a poem or a failure. False for a repeated id."""
         if new := await self.queue.submit(id_, request, origin):

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from poetcore.request import Poem, Request
+from poetcore.poem import Poem
+from poetcore.request import Request
 
 WEB_SCOPE = "web"
 

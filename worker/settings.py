@@ -23,9 +23,10 @@ class WorkerSettings(BaseSettings):
     data_dir: Path = Field(default=user_data_path("poetbot"), alias="POETBOT_DATA_DIR")
     bundle: DirectoryPath | None = Field(default=None, alias="POETBOT_BUNDLE")
     lexicon: FilePath | None = Field(default=None, alias="POETBOT_LEXICON")
+    blocklist: FilePath | None = Field(default=None, alias="POETBOT_BLOCKLIST")
     concurrency: int = Field(default=1, ge=1, alias="POETBOT_CONCURRENCY")
 
-    @field_validator("data_dir", "bundle", "lexicon", mode="before")
+    @field_validator("data_dir", "bundle", "lexicon", "blocklist", mode="before")
     @classmethod
     def _absolute(cls, path: str | Path | None) -> Path | None:
         return Path(path).expanduser().resolve() if path else None

@@ -13,7 +13,7 @@ from celery import signals
 from redis.exceptions import RedisError
 
 from poetcore.errors import ModelLoadingError
-from poetcore.request import Poem
+from poetcore.poem import Poem
 from worker.broker import WRITE_TASK, create_app
 from worker.jobs import Job
 from worker.settings import WorkerSettings
@@ -65,7 +65,8 @@ class _PoolChild:
     def _poet(self) -> "Poet":
         from poetcore.poet import Poet
 
-        poet = Poet.load(self._settings.bundle, lexicon=self._settings.lexicon)
+        settings = self._settings
+        poet = Poet.load(settings.bundle, lexicon=settings.lexicon, blocklist=settings.blocklist)
         log.info("Bundle %s is loaded on %s", poet.bundle.version, poet.device)
         poet.vision.prepare_in_background()
         threading.Thread(target=self._beat, name="heartbeat", daemon=True).start()

@@ -13,7 +13,6 @@ from telegram.error import BadRequest, ChatMigrated, Forbidden, RetryAfter, Tele
 from bot import texts
 from bot.service import Service
 from bot.telegram.background import Background, seconds_to_wait
-from bot.telegram.handlers import chat_scope
 from bot.telegram.voting import vote_buttons
 from worker.store.layout import DAY_SECONDS
 from worker.store.outbox import Letter
@@ -64,7 +63,7 @@ class Delivery:
                 # The message that asked has another id in the new chat, so it is not quoted.
                 to = replace(letter.to, chat_id=error.new_chat_id, message_id=0)
                 letter = replace(letter, to=to)
-                await self._service.votes.move(letter.poem, chat_scope(self._service, to.chat_id))
+                await self._service.votes.move(letter.poem, self._service.chat_scope(to.chat_id))
             except (BadRequest, Forbidden) as error:
                 return log.warning("Telegram refused a reply for good: %s", error)
             except (TelegramError, RedisError) as error:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from telegram import Message, Update
@@ -12,18 +13,24 @@ from telegram.ext import ContextTypes, MessageHandler, filters
 from bot import texts
 from bot.service import Service
 from bot.telegram.background import Background
-from bot.telegram.messages import Commands, Picture, command_of, destination_of, picture_of, text_of
+from bot.telegram.messages import (
+    Commands,
+    Picture,
+    command_of,
+    destination_of,
+    picture_of,
+    split_line_number,
+    split_own_text,
+    text_of,
+)
+from bot.telegram.voting import poem_shown_in
 from poetcore.errors import InputError
+from poetcore.prosody.books import DEFAULT_BOOK, book_named
 from poetcore.reading.pasted import read_poem, read_verse
-from poetcore.reading.reader import DEFAULT_BOOK, book_named
 from poetcore.request import MAX_PHOTO_BYTES, PHOTO_TOO_LARGE, Request
 from worker.jobs import BusyError, Origin
 
 Answer = Callable[[Message], Coroutine[Any, Any, str | None]]
-
-
-def chat_scope(service: Service, chat_id: int) -> str:
-    return service.queue.keyed_hash("chat", chat_id)
 
 
 async def _download(picture: Picture) -> bytes:
@@ -61,6 +68,9 @@ class Conversation:
         private = filters.ChatType.PRIVATE & ~filters.StatusUpdate.ALL
         routes: list[tuple[filters.BaseFilter, Answer]] = [
             (Commands("poem"), self._poem),
+            (Commands("acrostic"), self._acrostic),
+            (Commands("continue"), self._continue),
+            (Commands("rewrite"), self._rewrite),
             (Commands("check"), self._check),
             (Commands("segment"), self._segment),
             (Commands("stats"), self._stats),
@@ -104,13 +114,50 @@ class Conversation:
         if not words and not picture:
             bot = message.get_bot().username
             return texts.NO_THEME.format(bot=bot) if commanded else texts.UNREADABLE
+        await self._submit(message, partial(Request.of, words), picture)
+        return None
+
+    async def _acrostic(self, message: Message) -> str | None:
+        heads, words = split_own_text(_argument(message) or _quoted(message))
+        if not heads:
+            return texts.NO_ACROSTIC.format(bot=message.get_bot().username)
+        await self._submit(message, partial(Request.of, words, acrostic=heads), picture_of(message))
+        return None
+
+    async def _continue(self, message: Message) -> str | None:
+        line, words = split_own_text(_argument(message) or _quoted(message))
+        if not line:
+            return texts.NO_FIRST_LINE.format(bot=message.get_bot().username)
+        await self._submit(
+            message, partial(Request.of, words, first_line=line), picture_of(message)
+        )
+        return None
+
+    async def _rewrite(self, message: Message) -> str | None:
+        """The poem is one of the bot's, or any that is quoted or pasted after the number."""
+        line, pasted = split_line_number(_argument(message))
+        text, quoted = pasted or _quoted(message), None if pasted else message.reply_to_message
+        if line is None or not text:
+            return texts.NO_REWRITE.format(bot=message.get_bot().username)
+        id_ = poem_shown_in(quoted) if quoted else None
+        shown = await self._service.queue.outcome(id_) if id_ else None
+        if shown and shown.poem and shown.scope == self._service.chat_scope(message.chat_id):
+            request = Request.rewriting(shown.poem, line)
+        else:
+            request = Request.of(poem=text, rewrite=line)
+        await self._submit(message, lambda photo: request)
+        return None
+
+    async def _submit(
+        self, message: Message, request_with: Callable[..., Request], picture: Picture | None = None
+    ) -> None:
         if await self._service.queue.outcome(key := self._key(message)):
-            return None
-        request = Request.of(words, photo=await _download(picture) if picture else None)
+            return
+        request = request_with(photo=await _download(picture) if picture else None)
         # Anonymous admins of every group share one stand-in user.
         sender = message.sender_chat or message.from_user
         origin = Origin(
-            scope=chat_scope(self._service, message.chat_id),
+            scope=self._service.chat_scope(message.chat_id),
             channel=message.chat.type,
             author=self._service.queue.keyed_hash("person", sender.id) if sender else "",
             file_id=picture.file_id if picture else "",
@@ -118,7 +165,6 @@ class Conversation:
         )
         if await self._service.submit(key, request, origin):
             self._background.start(_show_typing(message))
-        return None
 
     async def _check(self, message: Message) -> str:
         text = _argument(message)
@@ -135,7 +181,7 @@ class Conversation:
         return texts.NO_POEM
 
     async def _stats(self, message: Message) -> str:
-        scope = chat_scope(self._service, message.chat_id)
+        scope = self._service.chat_scope(message.chat_id)
         return texts.statistics_text(await self._service.votes.statistics(scope))
 
     async def _help(self, message: Message) -> str:

@@ -1,6 +1,8 @@
 """Reads what a Telegram message asks for."""
 
 import re
+import unicodedata
+from itertools import takewhile
 from typing import NamedTuple
 
 from telegram import Document, Message, PhotoSize, Sticker
@@ -13,6 +15,7 @@ Picture = PhotoSize | Document | Sticker
 _MIN_SIDE = 224  # what the vision model reads
 # Not the library's CommandHandler, which misses captions and the words in "/poem明月".
 _COMMAND = re.compile(r"\s*[/／]([A-Za-z0-9_]+)(?:@([A-Za-z0-9_]+))?(.*)", re.DOTALL)
+_LINE_NUMBER = re.compile(r"第?(\d(?!\d)|[一二三四五六七八](?=[句行\s]|$))[句行]?(.*)", re.DOTALL)
 
 
 class Command(NamedTuple):
@@ -44,6 +47,21 @@ class Commands(MessageFilter):
             and command.addressee in ("", message.get_bot().username.lower())
             and (command.name in self._names or not self._names)
         )
+
+
+def split_own_text(argument: str) -> tuple[str, str]:
+    """The characters to keep, and the theme and options after them: 春夏秋冬 五绝.
+
+    Single characters typed apart, as in 春 夏 秋 冬, are one text.
+    """
+    parts = argument.split()
+    count = max(1, len(list(takewhile(lambda part: len(part.strip("，、,")) == 1, parts))))
+    return "".join(parts[:count]), " ".join(parts[count:])
+
+
+def split_line_number(argument: str) -> tuple[int | None, str]:
+    match = _LINE_NUMBER.match(argument)
+    return (int(unicodedata.numeric(match[1])), match[2].strip()) if match else (None, argument)
 
 
 def picture_of(message: Message) -> Picture | None:

@@ -4,13 +4,12 @@ import asyncio
 import re
 from contextlib import suppress
 
-from telegram import Bot, CallbackQuery, InlineKeyboardButton, InlineKeyboardMarkup, Update
+from telegram import Bot, CallbackQuery, InlineKeyboardButton, InlineKeyboardMarkup, Message, Update
 from telegram.error import RetryAfter, TelegramError
 
 from bot import texts
 from bot.service import Service
 from bot.telegram.background import Background, seconds_to_wait
-from bot.telegram.handlers import chat_scope
 from worker.jobs import Tally
 
 _VOTE = re.compile(r"vote:([\w-]+):(1|-1)", re.ASCII)
@@ -26,6 +25,13 @@ def vote_buttons(poem: str, tally: Tally) -> InlineKeyboardMarkup:
             for face, count, value in (("👍", tally.up, 1), ("👎", tally.down, -1))
         ]
     )
+
+
+def poem_shown_in(message: Message) -> str | None:
+    """The id of the poem in one of the bot's messages, which its buttons carry."""
+    rows = message.reply_markup.inline_keyboard if message.reply_markup else ()
+    matches = (_VOTE.fullmatch(str(button.callback_data)) for row in rows for button in row)
+    return next((match[1] for match in matches if match), None)
 
 
 async def _toast(query: CallbackQuery, text: str) -> None:
@@ -47,7 +53,7 @@ class Voting:
         if match and message:
             ballot = await self._service.votes.cast(
                 match[1],
-                chat_scope(self._service, message.chat.id),
+                self._service.chat_scope(message.chat.id),
                 queue.keyed_hash("person", query.from_user.id),
                 int(match[2]),
                 press=queue.keyed_hash("press", query.id),

@@ -13,8 +13,8 @@ from pydantic import BaseModel, Field, StrictInt, ValidationError
 from bot.service import Service
 from bot.settings import Settings
 from poetcore.errors import InputError
+from poetcore.prosody.books import DEFAULT_BOOK
 from poetcore.reading.pasted import read_poem, read_verse
-from poetcore.reading.reader import DEFAULT_BOOK
 from poetcore.request import Request
 from worker.jobs import WEB_SCOPE, Origin, Outcome
 from worker.store.layout import ALL_SCOPES
@@ -23,12 +23,27 @@ MAX_WAIT_SECONDS = 60
 _MAX_JSON_BYTES = 64 * 1024
 
 Body = TypeVar("Body", bound=BaseModel)
+Seed = Annotated[int, Field(lt=2**63)]
 
 
 class _PoemBody(BaseModel):
+    """But for the theme, the fields are named as `Request.of` names them."""
+
     theme: str | None = None
     form: str | None = None
-    seed: Annotated[int, Field(lt=2**63)] | None = None
+    seed: Seed | None = None
+    acrostic: str | None = None
+    first_line: str | None = None
+    poem: str | None = None
+    rewrite: int | None = None
+    book: str | None = None
+    rhyme: str | None = None
+    script: str | None = None
+
+
+class _RewriteBody(BaseModel):
+    line: StrictInt
+    seed: Seed | None = None
 
 
 class _VoteBody(BaseModel):
@@ -78,7 +93,7 @@ def _outcome_json(outcome: Outcome) -> dict[str, object]:
         "lines": [],
     }
     if outcome.poem:
-        return shown | asdict(outcome.poem) | {"votes": asdict(outcome.votes)}
+        return shown | outcome.poem.as_dict() | {"votes": asdict(outcome.votes)}
     return shown | ({"error": outcome.error} if outcome.error else {})
 
 
@@ -91,6 +106,7 @@ class Api:
         return [
             web.post("/api/poems", self._submit),
             web.get(poem, self._poem),
+            web.post(f"{poem}/rewrites", self._rewrite),
             web.post(f"{poem}/votes", self._vote),
             web.get("/api/stats", self._stats),
             web.post("/api/check", self._check),
@@ -102,7 +118,17 @@ class Api:
             body, photo = await _form_body(request)
         else:
             body, photo = await _json_body(request, _PoemBody), None
-        wanted = Request.of(body.theme, photo=photo, form=body.form, seed=body.seed)
+        options = body.model_dump(exclude={"theme"})
+        return await self._accept(Request.of(body.theme, photo=photo, **options))
+
+    async def _rewrite(self, request: web.Request) -> web.Response:
+        body = await _json_body(request, _RewriteBody)
+        outcome = await self._service.queue.outcome(request.match_info["id"])
+        if not outcome or outcome.scope != WEB_SCOPE or not outcome.poem:
+            raise web.HTTPNotFound(text="There is no such poem.")
+        return await self._accept(Request.rewriting(outcome.poem, body.line, seed=body.seed))
+
+    async def _accept(self, wanted: Request) -> web.Response:
         id_ = secrets.token_urlsafe(15)
         await self._service.submit(id_, wanted, Origin(WEB_SCOPE, channel="web"))
         return web.json_response({"id": id_}, status=202, headers={"Location": f"/api/poems/{id_}"})

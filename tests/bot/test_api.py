@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from poetcore import check
-from tests.support.server import ADMIN_TOKEN
+from tests.support.server import ADMIN_TOKEN, BLOCKED
 from tests.support.shared import STORK_TOWER, crescent_moon
 
 
@@ -23,6 +23,24 @@ def test_a_seed_repeats_a_poem_and_no_seed_does_not(server):
     seeded = [server.write(json={"theme": "梅花", "seed": 5})["lines"] for _ in range(2)]
     assert seeded[0] == seeded[1]
     assert len({server.write(json={"theme": "梅花"})["seed"] for _ in range(2)}) == 2
+
+
+def test_options_reach_the_poet_and_a_line_can_be_rewritten(server):
+    asked = {"acrostic": "山水", "book": "xinyun", "rhyme": "唐", "script": "traditional"}
+    poem = server.write(json=asked)
+    assert (poem["lines"][1][0], poem["script"]) == ("水", "traditional")
+    assert check("\n".join(poem["lines"]), "中华新韵").rhyme == "十唐"
+    path = f"/api/poems/{poem['id']}/rewrites"
+    again = server.outcome(server.http.post(path, json={"line": 2}).json()["id"])
+    same = [old == new for old, new in zip(poem["lines"], again["lines"], strict=True)]
+    assert (same, again["lines"][1][0]) == ([True, False, True, True], "水")
+    assert server.http.post(path, json={"line": 9}).status_code == 400
+    assert server.http.post("/api/poems/none/rewrites", json={"line": 1}).status_code == 404
+
+
+def test_the_operators_blocklist_reaches_the_worker(server):
+    refused = server.write(json={"theme": f"写{BLOCKED}"})
+    assert (refused["status"], "does not write on that" in refused["error"]) == ("failed", True)
 
 
 def test_an_uploaded_photo_is_recognised(server):

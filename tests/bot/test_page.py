@@ -41,6 +41,19 @@ def test_a_theme_is_written_and_voted_on(page, server):
         expect(page.locator("#stats")).to_contain_text(f"Votes {votes} ")
 
 
+def test_an_acrostic_is_written_and_a_line_of_it_rewritten(page):
+    page.click("summary")
+    page.fill("#acrostic", "哈哈")
+    page.select_option("#script", "traditional")
+    page.click("#submit")
+    expect(page.locator("#notes")).to_contain_text("重字")
+    before = page.locator("#lines p").all_inner_texts()
+    page.get_by_label("Rewrite line 3").click()
+    expect(page.locator("#lines p").nth(2)).not_to_have_text(before[2])
+    expect(page.locator("#lines p").nth(1)).to_have_text(before[1])
+    assert before[1].startswith("哈")
+
+
 def test_a_photo_is_uploaded_and_can_be_removed(page):
     photo = {"name": "night.jpg", "mimeType": "image/jpeg", "buffer": crescent_moon()}
     page.set_input_files("#photo", photo)

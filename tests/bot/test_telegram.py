@@ -49,7 +49,7 @@ def test_a_photo_is_fetched_at_the_smallest_size_that_serves(telegram, chat):
 @needs_shared
 def test_a_real_photo_becomes_a_poem_about_it(telegram, chat):
     photo = min((SHARED / "photos" / "cat").iterdir()).read_bytes()
-    assert theme_of(telegram.ask(chat, photo=telegram.photo(photo))) == "猫"
+    assert theme_of(telegram.ask(chat, photo=telegram.photo(photo))).startswith("猫")
 
 
 @pytest.mark.parametrize(
@@ -67,6 +67,32 @@ def test_the_command_can_reply_to_a_photo_or_be_its_caption(telegram, group):
     themes = theme_of(telegram.ask(group, photo=photo, caption="/poem 思乡")).split("、")
     assert themes[0] == "思乡"
     assert "月" in themes[1]
+
+
+def lines_of(reply):
+    return [line.rstrip("，。") for line in reply["text"].split("\n\n")[0].splitlines()[1:]]
+
+
+@pytest.mark.parametrize("text", ["/acrostic 春 夏 秋 冬 五绝", "/poem 五言藏头诗：春夏秋冬"])
+def test_an_acrostic_is_asked_for_by_command_or_in_words(telegram, group, text):
+    lines = lines_of(telegram.ask(group, text=text))
+    assert ("".join(line[0] for line in lines), len(lines[0])) == ("春夏秋冬", 5)
+
+
+def test_a_first_line_is_continued_and_a_reply_rewrites_a_line(telegram, group):
+    reply = telegram.ask(group, text="/continue 独坐小窗前 新韵 繁体")
+    shown = telegram.message(group, BOT, text=reply["text"], reply_markup=reply["reply_markup"])
+    before = lines_of(reply)
+    after = lines_of(telegram.ask(group, text="/rewrite 第三句", reply_to_message=shown))
+    assert before[0] == "獨坐小窗前"
+    assert [old == new for old, new in zip(before, after, strict=True)] == [True, True, False, True]
+    assert check("\n".join(after), "新韵").ok
+    assert lines_of(telegram.ask(group, text=f"/rewrite 1 {STORK_TOWER}"))[1] == "黄河入海流"
+
+
+@pytest.mark.parametrize("command", ["acrostic", "continue", "rewrite"])
+def test_a_bare_command_shows_how_to_use_it(telegram, group, command):
+    assert f"/{command}@" in telegram.ask(group, text=f"/{command}")["text"]
 
 
 def test_chatter_edits_and_other_bots_commands_get_no_answer(telegram, group):

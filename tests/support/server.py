@@ -15,6 +15,7 @@ from worker.settings import WorkerSettings
 
 POETBOT = str(Path(sys.executable).with_name("poetbot"))
 ADMIN_TOKEN = "admin-secret"
+BLOCKED = "赌博"
 
 
 def environment(folder, **settings):
@@ -25,7 +26,8 @@ def environment(folder, **settings):
 
 class Server:
     def __init__(self, folder, telegram=None, arguments=("serve",), **settings):
-        settings = {"POETBOT_ADMIN_TOKEN": ADMIN_TOKEN} | settings
+        (blocklist := folder / "blocked.txt").write_text(BLOCKED, encoding="utf-8")
+        settings = {"POETBOT_ADMIN_TOKEN": ADMIN_TOKEN, "POETBOT_BLOCKLIST": blocklist} | settings
         if telegram:
             settings = {
                 "TELEGRAM_BOT_TOKEN": TOKEN,

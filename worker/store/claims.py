@@ -6,7 +6,8 @@ from typing import cast
 
 from redis import Redis
 
-from poetcore.request import Poem, Request
+from poetcore.poem import Poem
+from poetcore.request import Request
 from worker.jobs import Job
 from worker.store.layout import (
     CONNECTION,
@@ -30,16 +31,16 @@ _CLAIM = lua(f"""
 local claimed = {{}}
 for _, id in ipairs(redis.call('ZRANGEBYSCORE', '{DUE}', '-inf', now, 'LIMIT', 0, ARGV[1])) do
   local key = '{POEM}' .. id
-  local job = redis.call('HMGET', key, 'attempts', 'input', 'words', 'form', 'seed', 'created')
+  local job = redis.call('HMGET', key, 'attempts', 'input', 'request', 'created')
   local attempts, photo = tonumber(job[1]), redis.call('GET', '{PHOTO}' .. id)
   if not attempts or attempts >= {MAX_ATTEMPTS} then
     finish(id, 'failed', {{'error', 'This request stopped the poet each time it was tried.'}})
   elseif job[2] == 'photo' and not photo then
     finish(id, 'failed', {{'error', 'The photo expired while it waited. Please send it again.'}})
   elseif attempts == 0 or #claimed == 0 then
-    redis.call('HSET', key, 'attempts', attempts + 1, 'queue_ms', now - job[6])
+    redis.call('HSET', key, 'attempts', attempts + 1, 'queue_ms', now - job[4])
     redis.call('ZADD', '{DUE}', now + ARGV[2], id)
-    table.insert(claimed, {{id, job[3], job[4], job[5], photo}})
+    table.insert(claimed, {{id, job[3], photo}})
     if attempts > 0 then break end
   end
 end
@@ -74,11 +75,8 @@ class Claims:
     def claim(self, most: int, lease_seconds: float = LEASE_SECONDS) -> list[Job]:
         rows = self._claim(args=[most, int(lease_seconds * 1000)])
         return [
-            Job(
-                id_.decode(),
-                Request.of(words.decode(), photo=photo or None, form=form.decode(), seed=int(seed)),
-            )
-            for id_, words, form, seed, photo in rows
+            Job(id_.decode(), Request(photo=photo or None, **json.loads(asked)))
+            for id_, asked, photo in rows
         ]
 
     def succeed(self, id_: str, poem: Poem, bundle: str, write_ms: int) -> bool:

@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 
 from redis.asyncio import BlockingConnectionPool, Redis
 
-from poetcore.request import Poem, Request
+from poetcore.poem import Poem
+from poetcore.request import Request
 from worker.jobs import BusyError, Origin, Outcome, Status, Tally
 from worker.store import layout
 from worker.store.layout import DUE, FINISHED, OPEN, PHOTO, PHOTO_BYTES, POEM, TASKS, WORKERS, lua
@@ -86,11 +87,12 @@ class Queue:
 
     async def submit(self, id_: str, request: Request, origin: Origin) -> bool:
         """False if a job of this id was submitted before."""
+        asked = {name: value for name, value in vars(request).items() if name != "photo"}
+        asked["seed"] = secrets.randbits(32) if request.seed is None else request.seed
         fields = {
             "input": "words" if request.photo is None else "photo",
-            "words": request.words,
+            "request": json.dumps(asked, ensure_ascii=False),
             "form": request.form,
-            "seed": secrets.randbits(32) if request.seed is None else request.seed,
             "scope": origin.scope,
             "channel": origin.channel,
             "author": origin.author,
@@ -112,7 +114,7 @@ class Queue:
             id_,
             scope.decode(),
             Status(status.decode()),
-            Poem(**json.loads(poem)) if poem else None,
+            Poem.from_dict(json.loads(poem)) if poem else None,
             error.decode() if error else None,
             Tally(int(up or 0), int(down or 0)),
         )

@@ -13,11 +13,23 @@ async function showStats() {
   byId("stats").textContent = `诗 Poems ${poems} · 投票 Votes ${votes} · 满意度 Satisfaction ${share}`;
 }
 
+function rewriteButton(line) {
+  const button = element("button", "", String(line));
+  button.ariaLabel = `改第${line}句 Rewrite line ${line}`;
+  button.addEventListener("click", async () => {
+    await ask(`poems/${shownId}/rewrites`, { line });
+    byId("rewrites").children[line - 1].focus();
+  });
+  return button;
+}
+
 function showPoem(poem) {
   shownId = poem.id;
   byId("title").textContent = poem.title;
   byId("lines").replaceChildren(...poem.lines.map((line, at) => element("p", "", line + "，。"[at % 2])));
   byId("themes").textContent = poem.themes.join("、");
+  byId("notes").textContent = poem.notes.map((note) => note.text).join(" ");
+  byId("rewrites").replaceChildren("改一句 Rewrite line", ...poem.lines.map((_, at) => rewriteButton(at + 1)));
   showVote(0);
   byId("poem").hidden = false;
   byId("poem").scrollIntoView({ block: "nearest" });
@@ -39,11 +51,11 @@ byId("drop-photo").addEventListener("click", () => {
   showPhoto();
 });
 
-byId("write").addEventListener("submit", async (event) => {
-  event.preventDefault();
+async function ask(path, body) {
+  if (byId("submit").disabled) return;
   byId("submit").disabled = true;
   await attempt(byId("write-status"), "推敲中… Writing…", async () => {
-    const { id } = await api("poems", new FormData(event.target));
+    const { id } = await api(path, body);
     let poem;
     do poem = await api(`poems/${id}?wait=25`);
     while (poem.status === "queued");
@@ -52,6 +64,11 @@ byId("write").addEventListener("submit", async (event) => {
     await showStats();
   });
   byId("submit").disabled = false;
+}
+
+byId("write").addEventListener("submit", (event) => {
+  event.preventDefault();
+  ask("poems", new FormData(event.target));
 });
 
 for (const button of voteButtons) {
