@@ -4,6 +4,8 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any
 
+from poetcore.text import Text
+
 
 class NoteKind(StrEnum):
     INSTEAD = "instead"
@@ -12,18 +14,9 @@ class NoteKind(StrEnum):
 
 
 _NOTES = {
-    NoteKind.INSTEAD: (
-        "没有正好对应的题材，改写了相近的「{}」。",
-        "No theme fits exactly, so the poem is about {}.",
-    ),
-    NoteKind.UNSURE: (
-        "看不出图里是什么，这首诗写的是「{}」。",
-        "Not sure what this is, so the poem is about {}.",
-    ),
-    NoteKind.RULE: (
-        "保留了你的字，格律有所让步：{}。",
-        "Your characters are kept, and a rule gave way: {}.",
-    ),
+    NoteKind.INSTEAD: Text("No theme fits exactly, so the poem is about {about}."),
+    NoteKind.UNSURE: Text("Not sure what this is, so the poem is about {about}."),
+    NoteKind.RULE: Text("Your characters are kept, and a rule gave way: {about}."),
 }
 
 
@@ -35,8 +28,8 @@ class Note:
     about: str  # the themes, or the rules with their places
 
     @property
-    def text(self) -> str:
-        return " ".join(template.format(self.about) for template in _NOTES[self.kind])
+    def text(self) -> Text:
+        return Text(_NOTES[self.kind].template, about=self.about)
 
 
 def punctuate(lines: list[str]) -> list[str]:
@@ -55,6 +48,9 @@ class Poem:
     script: str = "simplified"
     acrostic: str = ""
     notes: list[Note] = field(default_factory=list)
+    times: str = ""  # the seasons and hours that the request allowed
+    # Its themes, then others that nearly fitted, each with phrases that line 1 could hold.
+    choices: dict[str, list[str]] = field(default_factory=dict)
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "Poem":

@@ -45,9 +45,10 @@ class Poet:
         device: torch.device,
         stock_words: Mapping[str, float],
         blocklist: Blocklist,
+        vision: Siglip | None = None,
     ) -> None:
         self.bundle, self.lexicon, self.device = bundle, lexicon, device
-        self.reader, self.vision = Reader(bundle), Siglip(device)
+        self.reader, self.vision = Reader(bundle), vision or Siglip(device)
         self.desk = Desk(bundle, self.reader, device, stock_words, blocklist)
         subjects = SubjectReader(lexicon, self.reader.segmenter.statistics.uses)
         self._finder = ThemeFinder(bundle, lexicon, subjects, self.vision, blocklist)
@@ -63,10 +64,12 @@ class Poet:
         lexicon: Path | str | None = None,
         blocklist: Path | str | None = None,
         device: str | None = None,
+        vision: Siglip | None = None,
     ) -> "Poet":
         """By default the shipped bundle with its own lexicon, on CUDA if there is one.
 
-        `lexicon` is a 诗学含英 file to use in place of the bundle's.
+        `lexicon` is a 诗学含英 file to use in place of the bundle's. `vision` is another poet's,
+        so that two bundles share one copy of the model.
         """
         opened = Bundle.open(bundle)
         themes = Lexicon.load(opened.file(files.LEXICON))
@@ -75,7 +78,7 @@ class Poet:
             themes = Lexicon.read_shixuehanying(Path(lexicon)).with_aliases(synonyms)
         stock_words = json.loads(opened.file(files.STOCK_WORDS).read_bytes())
         blocked = Blocklist.read(Path(blocklist)) if blocklist else Blocklist()
-        return cls(opened, themes, best_device(device), stock_words, blocked)
+        return cls(opened, themes, best_device(device), stock_words, blocked, vision)
 
     def recognize(self, photo: Photo, count: int = 10) -> list[Recognition]:
         """The themes that the photo shows, best first."""

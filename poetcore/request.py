@@ -1,23 +1,33 @@
 """What is asked of the poet. No torch, so that front ends can check a request early."""
 
-import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
 from poetcore.errors import InputError
+from poetcore.own_text import (
+    nearest_form,
+    only_punctuation,
+    read_acrostic,
+    read_own_lines,
+    require_fit,
+)
 from poetcore.poem import Poem
 from poetcore.prosody.books import DEFAULT_BOOK, require_book
-from poetcore.prosody.forms import FORM_BY_SHAPE, FORMS, MAX_LINES
-from poetcore.reading.pasted import read_poem, read_title, read_verse
-from poetcore.script import HAN, is_traditional, normalise
+from poetcore.prosody.forms import FORMS, Form
+from poetcore.reading.pasted import read_title
+from poetcore.script import is_traditional, normalise
+from poetcore.text import Text
 from poetcore.wording import form_named, read_wording
 
 MAX_THEME_CHARS = 200
 MAX_PHOTO_BYTES = 20 * 1024 * 1024
-PHOTO_TOO_LARGE = f"The picture is too large: the limit is {MAX_PHOTO_BYTES >> 20} MB."
+PHOTO_TOO_LARGE = Text(
+    "The picture is too large: the limit is {limit} MB.", limit=MAX_PHOTO_BYTES >> 20
+)
+_FORM_TURNS = ["七绝", "五绝", "七律", "五律"]
 _SCRIPTS = {"simplified": "simplified", "简体": "simplified"}
 _SCRIPTS |= {"traditional": "traditional", "繁体": "traditional"}
 
@@ -41,60 +51,53 @@ def read_photo(photo: Photo) -> bytes:
         except OSError as error:
             raise InputError(f"Cannot read the photo {photo!s}: {error.strerror}.") from error
     if not 0 < len(photo) <= MAX_PHOTO_BYTES:
-        raise InputError(PHOTO_TOO_LARGE if photo else "The file is empty, so it is not a picture.")
+        raise InputError(
+            PHOTO_TOO_LARGE if photo else Text("The file is empty, so it is not a picture.")
+        )
     return bytes(photo)
 
 
-def _cleaned(text: str | None, what: str) -> str:
+def _cleaned(text: str | None) -> str:
     text = " ".join((text or "").split())
     if len(text) > MAX_THEME_CHARS:
-        raise InputError(
-            f"The {what} is too long: {len(text)} characters; the limit is {MAX_THEME_CHARS}."
-        )
+        message = "The text is too long: {count} characters; the limit is {limit}."
+        raise InputError(Text(message, count=len(text), limit=MAX_THEME_CHARS))
     # Control and zero-width characters, and halves of a broken emoji.
     return "".join(c for c in text if unicodedata.category(c) not in ("Cc", "Cf", "Cs")).strip()
 
 
-def _only_punctuation(text: str) -> bool:
-    return all(unicodedata.category(char)[0] in "PZ" for char in text)
+def _require_form(name: str) -> Form:
+    if not (known := form_named(name)):
+        raise InputError("The form must be one of 五绝, 七绝, 五律 and 七律.")
+    return FORMS[known]
 
 
-def _read_acrostic(text: str) -> str:
-    heads = "".join(c for c in unicodedata.normalize("NFKC", text) if not _only_punctuation(c))
-    if others := re.sub(f"[{HAN}]", "", heads):
-        raise InputError(f"An acrostic takes Chinese characters only, not {others[:8]}.")
-    if not 2 <= len(heads) <= MAX_LINES:
-        raise InputError(f"An acrostic has 2 to {MAX_LINES} characters; this has {len(heads)}.")
-    return heads
+def _require_script(name: str) -> str:
+    if not (known := _SCRIPTS.get(normalise(_cleaned(name)).lower())):
+        raise InputError("The script must be simplified (简体) or traditional (繁體).")
+    return known
 
 
-def _read_first_line(text: str) -> str:
-    first, *others = read_verse(text)
-    if others:
-        raise InputError("Give one line to continue, of 5 or 7 characters.")
-    return first
+def _require_seed(seed: int | None) -> int | None:
+    if seed is not None and seed < 0:
+        raise InputError("The seed must be a whole number from 0 up.")
+    return seed
 
 
-def _choose_form(named: str, given: list[str], acrostic: str) -> str:
-    """The named form, if the user's own characters fit it. With none named, one that they fit."""
-    if named:
-        form = FORMS[named]
-    else:
-        lines = 8 if max(len(given), len(acrostic)) > 4 else 4
-        form = FORM_BY_SHAPE[lines, len(given[0]) if given else 7]
-    if len(acrostic) > form.lines:
-        raise InputError(f"A {form.name} has 4 lines, too few for {acrostic}. Choose 五律 or 七律.")
-    if given and (len(given[0]) != form.width or len(given) not in (1, form.lines)):
-        shape = f"{form.lines} lines of {form.width} characters"
-        raise InputError(f"A {form.name} has {shape}, which does not fit the text that you gave.")
-    if any(normalise(line[0]) != normalise(h) for line, h in zip(given, acrostic, strict=False)):
-        raise InputError(f"The text that you gave does not begin as the acrostic {acrostic} does.")
-    return form.name
+class Habits(NamedTuple):
+    """What someone gets when they do not say."""
+
+    form: str = "七绝"
+    book: str = DEFAULT_BOOK
+    script: str = "simplified"
+
+
+_USUAL = Habits()
 
 
 @dataclass(frozen=True)
 class Request:
-    """Use `Request.of` or `Request.rewriting`, which clean and check what people type."""
+    """Use `Request.of`, which cleans and checks what people type."""
 
     words: str
     photo: bytes | None
@@ -108,6 +111,10 @@ class Request:
     lines: list[str]  # the user's own: none, the first, or a whole poem
     rewrite: int  # the line of that poem to replace, from 1; or 0
     title: str  # of that poem
+    # An earlier poem's reading of the words or photo, so that they are not read again.
+    themes: list[str] = field(default_factory=list)
+    times: str = ""
+    phrase: str = ""  # for line 1, where the user chose one
 
     @classmethod
     def of(
@@ -125,46 +132,33 @@ class Request:
         book: str | None = None,
         rhyme: str | None = None,
         script: str | None = None,
+        habits: Habits = _USUAL,
     ) -> "Request":
-        """An option that is not given is taken from the words, if they name it."""
-        words, first_line = _cleaned(words, "theme"), _cleaned(first_line, "line")
-        said = read_wording(words)
-        heads = _cleaned(acrostic, "acrostic") or said.acrostic
-        heads = heads and _read_acrostic(heads)
-        if bool(poem) != (rewrite is not None) or (poem and first_line):
-            raise InputError("To rewrite a line, give the poem and the line's number.")
-        lines = read_poem(poem) if poem else [_read_first_line(first_line)] if first_line else []
-        if rewrite is not None and not 1 <= rewrite <= len(lines):
-            raise InputError(f"The line to rewrite must be a number from 1 to {len(lines)}.")
-        if re.search(f"[^{HAN}]", "".join(lines)):
-            raise InputError("The text has a gap, marked □ or 〇. Fill it in first.")
+        """An option that is not given is taken from the words, and else from `habits`."""
+        said = read_wording(words := _cleaned(words))
+        heads = _cleaned(acrostic) or said.acrostic
+        heads = heads and read_acrostic(heads)
+        lines = read_own_lines(_cleaned(first_line), poem or "", rewrite)
         if photo is None and not heads and not lines:
             if not words:
                 raise InputError("The theme is empty. Give a few words, such as 明月, or a photo.")
-            if _only_punctuation(words):
+            if only_punctuation(words):
                 raise InputError("The theme has only punctuation. Give a few words, such as 明月.")
-
-        if form and not form_named(form):
-            raise InputError(f"The form must be one of {', '.join(FORMS)}.")
+        named = form or said.form
+        shape = _require_form(named) if named else nearest_form(FORMS[habits.form], lines, heads)
+        require_fit(shape, lines, heads)
         if effort not in EFFORTS:
-            raise InputError(f"The effort must be one of {', '.join(EFFORTS)}.")
-        if seed is not None and seed < 0:
-            raise InputError("The seed must be a whole number from 0 up.")
-        own_script = "traditional" if is_traditional("".join([heads, *lines])) else "simplified"
-        script = _SCRIPTS.get(
-            normalise(_cleaned(script, "script")).lower() or said.script or own_script
-        )
-        if not script:
-            raise InputError("The script must be simplified (简体) or traditional (繁體).")
+            raise InputError("The effort must be fast, default or best.")
+        own_script = "traditional" if is_traditional("".join([heads, *lines])) else habits.script
         return cls(
             words=words,
             photo=None if photo is None else read_photo(photo),
-            form=_choose_form(form_named(form) if form else said.form, lines, heads),
-            seed=seed,
+            form=shape.name,
+            seed=_require_seed(seed),
             effort=effort,
-            book=require_book(book or said.book or DEFAULT_BOOK),
-            rhyme=normalise(_cleaned(rhyme, "rhyme")) or said.rhyme,
-            script=script,
+            book=require_book(book or said.book or habits.book),
+            rhyme=normalise(_cleaned(rhyme)) or said.rhyme,
+            script=_require_script(script or said.script or own_script),
             acrostic=heads,
             lines=lines,
             rewrite=rewrite or 0,
@@ -176,9 +170,8 @@ class Request:
         cls, poem: Poem, line: int, *, seed: int | None = None, effort: str = "default"
     ) -> "Request":
         """The same poem with a new line in place of one, counted from 1."""
-        return cls.of(
-            " ".join(poem.themes),
-            poem=str(poem),
+        request = cls.of(
+            poem=" ".join(poem.lines),
             rewrite=line,
             seed=seed,
             effort=effort,
@@ -186,3 +179,46 @@ class Request:
             book=poem.book,
             script=poem.script,
         )
+        return replace(request, title=poem.title, themes=poem.themes, times=poem.times)
+
+    def again(
+        self,
+        poem: Poem,
+        *,
+        line: int | None = None,
+        form: str | None = None,
+        theme: str | None = None,
+        phrase: str | None = None,
+        seed: int | None = None,
+    ) -> "Request":
+        """Another poem for this request, which `poem` answered. It needs the photo no more.
+
+        It may have only one `line` changed, or another form, or a theme or phrase of its `choices`.
+        """
+        if line is not None:
+            if form or theme or phrase:
+                raise InputError("Rewrite a line or ask for a new poem, not both at once.")
+            return replace(Request.rewriting(poem, line, seed=seed), words=self.words)
+        theme, lines = theme or poem.themes[0], [] if self.rewrite else self.lines
+        if theme not in poem.choices or (phrase and (lines or phrase not in poem.choices[theme])):
+            raise InputError("That theme or phrase is not one of this poem's choices.")
+        require_fit(shape := _require_form(form or self.form), lines, self.acrostic)
+        others = poem.themes if theme in poem.themes else poem.themes[1:]
+        return replace(
+            self,
+            photo=None,
+            form=shape.name,
+            seed=_require_seed(seed),
+            lines=lines,
+            rewrite=0,
+            title="",
+            themes=list(dict.fromkeys([theme, *others])),
+            times=poem.times if theme in poem.themes else "",
+            phrase=phrase or "",
+        )
+
+    def next_form(self) -> str:
+        """Another form that the user's own characters fit, or this one if there is none."""
+        lines, at = [] if self.rewrite else self.lines, _FORM_TURNS.index(self.form)
+        turns = (FORMS[name] for name in _FORM_TURNS[at + 1 :] + _FORM_TURNS)
+        return next(form.name for form in turns if nearest_form(form, lines, self.acrostic) == form)

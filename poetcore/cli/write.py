@@ -5,7 +5,9 @@ import sys
 from argparse import Namespace
 from pathlib import Path
 
+from poetcore.cards import DEFAULT_FONT
 from poetcore.cli.options import AddCommand, add_poet_options, load_poet
+from poetcore.errors import InputError
 
 
 def add_commands(add: AddCommand) -> None:
@@ -22,6 +24,8 @@ def add_commands(add: AddCommand) -> None:
     parser.add_argument("--script", help="simplified or traditional")
     parser.add_argument("--seed", type=int, metavar="N", help="the same seed gives the same poem")
     parser.add_argument("--effort", default="default", help="fast, default or best")
+    parser.add_argument("--card", type=Path, metavar="FILE", help="also draw it, as a JPEG")
+    parser.add_argument("--font", default=DEFAULT_FONT, help="for the card; default: LXGW WenKai")
     parser.add_argument("--json", action="store_true")
     add_poet_options(parser)
     parser.set_defaults(run=_write)
@@ -45,7 +49,18 @@ def _write(options: Namespace) -> None:
         rhyme=options.rhyme,
         script=options.script,
     )
+    if options.card:
+        from poetcore.cards.painter import Painter
+
+        painter = Painter(options.font)
+        if options.photo and options.card.exists() and options.card.samefile(options.photo):
+            raise InputError("The card would overwrite the photo. Give it another name.")
     poem = load_poet(options).answer(request)
     print(json.dumps(poem.as_dict(), ensure_ascii=False) if options.json else poem, flush=True)
     for note in () if options.json else poem.notes:
         print(note.text, file=sys.stderr)
+    if options.card:
+        try:
+            options.card.write_bytes(painter.draw(poem, request.photo))
+        except OSError as error:
+            raise InputError(f"Cannot write {options.card}: {error.strerror}.") from error

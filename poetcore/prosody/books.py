@@ -3,6 +3,7 @@
 from poetcore.errors import InputError
 from poetcore.prosody.rhymes import RhymeBook
 from poetcore.script import normalise
+from poetcore.text import Text
 
 PINGSHUI, XINYUN = "平水韵", "中华新韵"
 DEFAULT_BOOK = PINGSHUI
@@ -29,8 +30,7 @@ def group_named(book: RhymeBook, name: str) -> str:
     if len(groups) == 1:
         return groups
     if groups:
-        choices = " or ".join(book.group_names[group] for group in groups)
-        raise InputError(f"{name} rhymes in {choices}. Name one of them.")
-    raise InputError(
-        f"{name[:8]} is no level rhyme in {book.name}. Its groups are {''.join(book.group_names)}."
-    )
+        choices = "、".join(book.group_names[group] for group in groups)
+        raise InputError(Text("{char} rhymes in {groups}. Name one.", char=name, groups=choices))
+    message = "{char} is no level rhyme in {book}. Its groups are {groups}."
+    raise InputError(Text(message, char=name[:8], book=book.name, groups="".join(book.group_names)))

@@ -9,6 +9,7 @@ from poetcore.prosody.forms import FORM_BY_SHAPE
 from poetcore.prosody.rhymes import KEPT_APART, RhymeBook
 from poetcore.prosody.tones import Scansion, scan, tone_findings
 from poetcore.script import cut_like
+from poetcore.text import Text
 
 UNKNOWN = "无法判断"
 # Few real middle couplets score lower; docs/quality.md gives the share.
@@ -62,24 +63,48 @@ def _rhyme_findings(
     in_group = [ending for ending in rhymes if group and group in ending.groups]
     first_use: dict[str, int] = {}
     for ending in rhymes:
-        said = []
+        said: list[tuple[str, Severity, str]] = []
         if first_use.setdefault(ending.folded, ending.line) != ending.line:
-            text = f"It is already the rhyme of line {first_use[ending.folded]}."
+            text: str = Text(
+                "It is already the rhyme of line {line}.", line=first_use[ending.folded]
+            )
             said.append(("重韵", Severity.FAULT, text))
         if ending.tones == "Z":
             if ending.line > 1:  # line 1 need not rhyme, so there it is a fault of tone
                 said.append(("出韵", Severity.FAULT, "It is oblique, and a rhyme must be level."))
         elif not ending.groups:
             if ending.tones:
-                said.append((UNKNOWN, Severity.FAULT, f"Its {book.name} group is not known."))
+                said.append(
+                    (
+                        UNKNOWN,
+                        Severity.FAULT,
+                        Text("Its {book} group is not known.", book=book.name),
+                    )
+                )
         elif ending not in in_group and group:
-            its = " or ".join(book.group_names[name] for name in ending.groups)
-            text = f"It is in {its}, and the poem rhymes in {book.group_names[group]}."
+            its = "、".join(book.group_names[name] for name in ending.groups)
+            text = Text(
+                "It is in {its}, and the poem rhymes in {group}.",
+                its=its,
+                group=book.group_names[group],
+            )
             near = book.are_neighbours(group, ending.groups)
             if near and ending.line == 1:
-                said.append(("邻韵", Severity.NOTE, f"{text} Line 1 may borrow a neighbour."))
+                said.append(
+                    (
+                        "邻韵",
+                        Severity.NOTE,
+                        Text("{fact} Line 1 may borrow a neighbour.", fact=text),
+                    )
+                )
             elif near and ending is rhymes[-1] and len(in_group) == len(rhymes) - 1 > 1:
-                said.append(("孤雁入群", Severity.WARNING, f"{text} Few allow a neighbour here."))
+                said.append(
+                    (
+                        "孤雁入群",
+                        Severity.WARNING,
+                        Text("{fact} Few allow a neighbour here.", fact=text),
+                    )
+                )
             else:
                 said.append(("出韵", Severity.FAULT, text))
         for kind, severity, text in said:
@@ -124,7 +149,7 @@ def judge(
     width, group = len(lines[0]), _main_group(book, endings)
     findings = [
         Finding(UNKNOWN, Severity.FAULT, number, at + 1, lines[number - 1][at], text)
-        for text in [f"Cannot judge: it is not in the {book.name} table."]
+        for text in [Text("Cannot judge: it is not in the {book} table.", book=book.name)]
         for number, line in enumerate(tones, 1)
         for at, tone in enumerate(line)
         if not tone
@@ -149,7 +174,13 @@ def judge(
             findings += [
                 Finding("对仗", Severity.WARNING, number, 1, lines[number - 1][0], text)
                 for number, score in zip((3, 5), parallelism, strict=False)
-                for text in [f"Lines {number} and {number + 1} should be parallel, and seem not."]
+                for text in [
+                    Text(
+                        "Lines {upper} and {lower} should be parallel, and seem not.",
+                        upper=number,
+                        lower=number + 1,
+                    )
+                ]
                 if score < LOOSE_PARALLELISM
             ]
 

@@ -4,6 +4,8 @@ from dataclasses import asdict, dataclass
 from enum import StrEnum
 from typing import Any
 
+from poetcore.text import Text
+
 
 class Severity(StrEnum):
     FAULT = "fault"
@@ -27,11 +29,21 @@ class Finding:
     char: str
     explanation: str
 
+    @property
+    def text(self) -> Text:
+        message = "{severity} {kind}, line {line}, character {position} ({char}): {explanation}"
+        said = {"severity": _SEVERITY_TEXT[self.severity], "explanation": Text.of(self.explanation)}
+        return Text(message, **asdict(self) | said)
+
     def __str__(self) -> str:
-        where = f"line {self.line}, character {self.position} ({self.char})"
-        return f"{self.severity.capitalize()} {self.kind}, {where}: {self.explanation}"
+        return str(self.text)
 
 
+_SEVERITY_TEXT = {
+    Severity.FAULT: Text("Fault"),
+    Severity.WARNING: Text("Warning"),
+    Severity.NOTE: Text("Note"),
+}
 _VERDICT_TEXT = {
     Verdict.REGULAR: "合律: it keeps the rules",
     Verdict.FAULTY: "不合律: it breaks the rules",
@@ -66,11 +78,13 @@ class Report:
         fields = {name: getattr(self, name) for name in self.__slots__}
         return {"ok": self.ok, **fields, "findings": [asdict(found) for found in self.findings]}
 
-    def __str__(self) -> str:
+    def rows(self) -> list[str]:
         facts = " · ".join(filter(None, (self.form, self.pattern, self.book, self.rhyme)))
         rows = [f"{'/'.join(w)}  {tones}" for w, tones in zip(self.words, self.tones, strict=True)]
         if self.parallelism:
-            rows.append(
-                "对仗 (parallelism): lines 3-4 {:.2f}, 5-6 {:.2f}".format(*self.parallelism)
-            )
-        return "\n".join([_VERDICT_TEXT[self.verdict], facts, *rows, *map(str, self.findings)])
+            message = "对仗 (parallelism): lines 3-4 {first:.2f}, 5-6 {second:.2f}"
+            rows.append(Text(message, first=self.parallelism[0], second=self.parallelism[1]))
+        return [_VERDICT_TEXT[self.verdict], facts, *rows, *(found.text for found in self.findings)]
+
+    def __str__(self) -> str:
+        return "\n".join(self.rows())

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from poetcore.prosody.findings import Finding, Severity
 from poetcore.prosody.forms import LineType, Shape, shapes
+from poetcore.text import Text
 
-TONE_NAMES = {"P": "level (平)", "Z": "oblique (仄)"}
+TONE_NAMES = {"P": Text("level (平)"), "Z": Text("oblique (仄)")}
 
 # By shape: how it counts, the place it concerns (from the line's end), and what it is.
 _DEPARTURES = {
@@ -102,8 +103,13 @@ def scan(tones: Sequence[tuple[str, ...]], first_rhymes: bool) -> list[Scansion]
 def _link_fault(number: int, char: str, tone: str) -> Finding:
     """The second character of line `number` has `tone`, which breaks 对 or 粘."""
     other = number or 2  # counted from 1: the line above, or for line 1 the line below
-    kind, rule = ("失粘", "match") if number and number % 2 == 0 else ("失对", "oppose")
-    text = f"It is {TONE_NAMES[tone]}, and should {rule} the second character of line {other}."
+    kind, message = "失对", "It is {tone}, and should oppose the second character of line {line}."
+    if number and number % 2 == 0:
+        kind, message = (
+            "失粘",
+            "It is {tone}, and should match the second character of line {line}.",
+        )
+    text = Text(message, tone=TONE_NAMES[tone], line=other)
     return Finding(kind, Severity.FAULT, number + 1, 2, char, text)
 
 
@@ -119,7 +125,9 @@ def tone_findings(
                 yield _link_fault(number, line[at], tones[number][at])
             elif at < len(line) - 1 or number % 2 == 0:  # a wrong rhyme is reported as 出韵
                 has, wanted = TONE_NAMES[tones[number][at]], TONE_NAMES[shape.template[at]]
-                text = f"It is {has}, where the pattern needs {wanted}."
+                text: str = Text(
+                    "It is {has}, where the pattern needs {wanted}.", has=has, wanted=wanted
+                )
                 yield Finding("出律", Severity.FAULT, number + 1, at + 1, line[at], text)
         if shape.name and not scansion.wrong:
             severity, at, text = _DEPARTURES[shape.name]

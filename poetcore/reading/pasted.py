@@ -8,6 +8,7 @@ from itertools import accumulate
 from poetcore.errors import InputError
 from poetcore.prosody.forms import FORMS
 from poetcore.script import HAN
+from poetcore.text import Text, listed
 
 MAX_POEM_CHARS = 2000
 _MAX_HEADER_CHARS = 40
@@ -26,7 +27,9 @@ _BLANK_LINES = re.compile(r"\n\s*\n")
 def _pieces(text: str) -> list[tuple[str, str]]:
     """Each run of characters, with the mark that ends a clause after it, if any."""
     if len(text) > MAX_POEM_CHARS:
-        raise InputError(f"The text is too long for one poem: the limit is {MAX_POEM_CHARS:,}.")
+        raise InputError(
+            Text("The text is too long for one poem: the limit is {limit:,}.", limit=MAX_POEM_CHARS)
+        )
     pieces = _PIECE.findall(_ASIDE.sub("", unicodedata.normalize("NFKC", text)))
     if not pieces:
         raise InputError("The text has no Chinese characters, so there is no poem to read.")
@@ -79,11 +82,11 @@ def _misfit(runs: Sequence[str], widths: Sequence[int]) -> str:
     header = min(first, max(0, len(runs) - (8 if len(runs) >= 8 else 4)))
     lines = runs[header if len(runs) - header in (4, 8) else 0 :]
     wrong = [
-        f"line {number} ({run[:12]}) has {len(run)}"
+        Text("line {number} ({line}) has {count}", number=number, line=run[:12], count=len(run))
         for number, run in enumerate(lines, 1)
         if len(run) not in widths
     ]
-    return ", ".join(wrong[:4]) + (", …" if wrong[4:] else "")
+    return listed(wrong[:4] + ["…"] * bool(wrong[4:]))
 
 
 def read_poem(text: str) -> list[str]:
@@ -93,8 +96,11 @@ def read_poem(text: str) -> list[str]:
         return lines
     lengths = [len(run) for run in runs]
     width = max((5, 7), key=lengths.count)
-    found = _misfit(runs, [width]) or f"this has {len(runs)} of {width} characters"
-    raise InputError(f"A 绝句 has 4 lines and a 律诗 8, all of 5 or all of 7 characters; {found}.")
+    found = _misfit(runs, [width]) or Text(
+        "this has {count} of {width} characters", count=len(runs), width=width
+    )
+    message = "A 绝句 has 4 lines and a 律诗 8, all of 5 or all of 7 characters; {found}."
+    raise InputError(Text(message, found=found))
 
 
 def read_title(text: str) -> str:
@@ -113,7 +119,9 @@ def read_verse(text: str) -> list[str]:
         return lines or runs
     if lines := lines or _as_lines(runs, 7) or _as_lines(runs, 5):
         return lines
-    raise InputError(f"A line of verse has 5 or 7 characters; {_misfit(runs, [5, 7])}.")
+    raise InputError(
+        Text("A line of verse has 5 or 7 characters; {found}.", found=_misfit(runs, [5, 7]))
+    )
 
 
 def _is_poem(text: str) -> bool:

@@ -1,8 +1,9 @@
 """Decides what a poem is about: by the lexicon where it can, and else by embedding."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,13 +18,14 @@ from poetcore.themes.lexicon import Lexicon, Theme
 from poetcore.themes.photos import Embedded, Recognition, Sights, Vector
 from poetcore.themes.scene import Mood, Scene
 from poetcore.themes.siglip import SIDE, Siglip
-from poetcore.themes.subjects import BACKGROUND, OWN_WORD, SubjectReader, spell_emoji
+from poetcore.themes.subjects import BACKGROUND, OWN_WORD, SubjectReader, spell_emoji, word_theme
 from poetcore.wording import read_wording
 
 _ANY_SUBJECT = ("随便", "闲适")  # for "write a poem", with nothing more
 _FOR_A_NAME = ("祝福", "闲适")  # an acrostic that names no theme is most often someone's name
 _MOST_THEMES = 4
 _MOST_FROM_A_PHOTO = 3
+_RUNNERS_UP = 3
 _BLANK_SPREAD = 3.0  # of 255: the standard deviation below which a picture is one flat colour
 
 
@@ -33,12 +35,28 @@ class Topic:
     subject: str  # the user's words for it
     scene: Scene
     notes: list[Note]
+    runners_up: list[Theme] = field(default_factory=list)  # what else it might have been
 
     @property
     def mood(self) -> Mood:
         """A sorrow that the user names outweighs a glad subject: the cat has died."""
         moods = {theme.mood for theme in self.themes}
         return next(mood for mood in (Mood.SAD, Mood.GLAD, Mood.PLAIN) if mood in moods)
+
+
+class _Sight(NamedTuple):
+    themes: list[Theme]
+    runners_up: list[Theme]
+    times: str
+
+
+def _says_too_little(themes: list[Theme], subject: str) -> bool:
+    """Whether the themes found would miss the point, as 今天 would of a whole sentence."""
+    return all(
+        theme.category == OWN_WORD
+        or (theme.name in BACKGROUND and theme.mood != Mood.GLAD and len(subject) > 4)
+        for theme in themes
+    )
 
 
 class ThemeFinder:
@@ -76,47 +94,64 @@ class ThemeFinder:
     def _allowed(self, themes: list[Theme]) -> list[Theme]:
         return [theme for theme in themes if not self._blocklist.holds(theme.name)]
 
-    def _nearest(self, embedded: Embedded, vector: Vector) -> list[Theme]:
+    def _nearest(self, embedded: Embedded, vector: Vector, count: int = 1) -> list[Theme]:
         names = (found.name for found in embedded.rank(vector, self._lexicon))
         allowed = (name for name in names if not self._blocklist.holds(name))
-        return [self._lexicon.themes[name] for name in islice(allowed, 1)]
+        return [self._lexicon.themes[name] for name in islice(allowed, count)]
 
     def _named(self, *choices: tuple[str, ...]) -> list[Theme]:
         return self._allowed(list(filter(None, map(self._lexicon.named, choices))))
 
+    def _by_meaning(self, subject: str) -> list[Theme]:
+        [vector] = self._siglip.embed_texts([spell_emoji(subject)])
+        return self._nearest(self._meanings, vector, 1 + _RUNNERS_UP)
+
+    def _as_before(self, request: Request, read: list[Theme]) -> list[Theme]:
+        """The request's own themes. One that its words name keeps the user's word for it."""
+        by_name = self._lexicon.themes | {theme.name: theme for theme in read}
+        first, *others = (by_name.get(name) or word_theme(name) for name in request.themes)
+        if request.phrase:
+            first = replace(first, key_phrases=[request.phrase], related=first.phrases)
+        return self._allowed([first, *others])
+
+    def _see(self, photo: bytes) -> _Sight | None:
+        vector, blank = self._look(photo)
+        if blank or self._sights.is_unreadable(vector):
+            return None
+        around = self._sights.surroundings(vector)
+        first, *runners_up = self._nearest(self._sights.subjects, vector, 1 + _RUNNERS_UP)
+        others = [theme for theme in self._named(*zip(around.themes)) if not theme.overlaps(first)]
+        return _Sight([first, *others], runners_up, around.times)
+
     def find(self, request: Request) -> Topic:
         """Words lead a photo that they come with."""
         subject, kind = read_wording(request.words).subject, None
-        own = normalise(request.acrostic or " ".join(request.lines))
-        themes = self._allowed(self._subjects.read(subject or own)) if subject or own else []
-        scene = Scene().after(subject)[0]
+        text = subject or normalise(request.acrostic or " ".join(request.lines))
+        themes = self._allowed(self._subjects.read(text)) if text else []
+        if not subject:  # the user's own characters are in the poem as it is
+            themes = [theme for theme in themes if theme.category != OWN_WORD]
+        scene, runners_up = Scene().after(subject)[0].narrowed(request.times), list[Theme]()
 
-        seen: list[Theme] = []
-        if request.photo:
-            vector, blank = self._look(request.photo)
-            if blank or self._sights.is_unreadable(vector):
-                kind = NoteKind.UNSURE
-            else:
-                around = self._sights.surroundings(vector)
-                scene = scene.narrowed(around.times)
-                seen = self._nearest(self._sights.subjects, vector)
-                seen += [t for t in self._named(*zip(around.themes)) if not t.overlaps(seen[0])]
-        if subject and not seen and all(theme.name in BACKGROUND for theme in themes):
-            if not themes or (len(subject) > 4 and themes[0].mood != Mood.GLAD):
-                [vector] = self._siglip.embed_texts([spell_emoji(subject)])
-                themes, kind = self._nearest(self._meanings, vector), kind or NoteKind.INSTEAD
-        elif subject and not seen and all(theme.category == OWN_WORD for theme in themes):
-            [vector] = self._siglip.embed_texts([subject])
-            themes += self._nearest(self._meanings, vector)
+        if request.themes:
+            themes = self._as_before(request, themes)
+        elif request.photo and (sight := self._see(request.photo)):
+            themes = themes[: _MOST_THEMES - 1]
+            seen = [t for t in sight.themes if t.name not in [theme.name for theme in themes]]
+            themes += seen[: max(1, _MOST_FROM_A_PHOTO - len(themes))]
+            scene, runners_up = scene.narrowed(sight.times), sight.runners_up
+        else:
+            kind = NoteKind.UNSURE if request.photo else None
+            if subject and _says_too_little(themes, subject):
+                nearest, *runners_up = self._by_meaning(subject)
+                own = [theme for theme in themes if theme.category == OWN_WORD]
+                themes, kind = [*own, nearest], kind or (None if own else NoteKind.INSTEAD)
 
-        chosen = themes[: _MOST_THEMES - bool(seen)]
-        for theme in seen:
-            room = theme is seen[0] or len(chosen) < _MOST_FROM_A_PHOTO
-            chosen += [theme] if room and theme.name not in [t.name for t in chosen] else []
-        chosen = chosen or self._named(_FOR_A_NAME if request.acrostic else _ANY_SUBJECT)
-        if not chosen:
+        themes = themes[:_MOST_THEMES] or self._named(
+            _FOR_A_NAME if request.acrostic else _ANY_SUBJECT
+        )
+        if not themes:
             raise InputError("No theme in the lexicon fits this request.")
-        for theme in chosen:
+        for theme in themes:
             scene = scene.narrowed(theme.times)
-        notes = [Note(kind, "、".join(theme.name for theme in chosen))] if kind else []
-        return Topic(chosen, subject, scene, notes)
+        notes = [Note(kind, "、".join(theme.name for theme in themes))] if kind else []
+        return Topic(themes, subject, scene, notes, runners_up)

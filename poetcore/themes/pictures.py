@@ -7,10 +7,13 @@ from pi_heif import register_heif_opener
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from poetcore.errors import InputError
+from poetcore.text import Text
 
 MAX_PIXELS = 120_000_000
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "GIF", "TIFF", "BMP")
-_TOO_MANY_PIXELS = f"The picture is too large: the limit is {MAX_PIXELS // 10**6} megapixels."
+_TOO_MANY_PIXELS = Text(
+    "The picture is too large: the limit is {limit} megapixels.", limit=MAX_PIXELS // 10**6
+)
 
 
 def _decode(data: bytes, side: int) -> Image.Image:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from torch.nn import functional
 
 from poetcore.errors import ModelLoadingError, ModelUnavailableError
+from poetcore.text import Text
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -23,7 +24,7 @@ REVISION = "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2"
 SIDE = 224
 _FILES = ("config.json", "tokenizer.json", "model.safetensors")
 _TEXT_TOKENS = 64  # it was trained on text padded to this length, and reads the last place
-_UNAVAILABLE = (
+_UNAVAILABLE = Text(
     "Photos and unfamiliar words need the vision model, which could not be downloaded from "
     "huggingface.co. Common themes, such as 明月, work without it."
 )

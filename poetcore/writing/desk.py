@@ -125,7 +125,7 @@ class Desk:
         states: Tensor,
         fluency: Tensor,
     ) -> Reading:
-        """Candidates for each draft's next line, [drafts, candidates, characters], for the critic."""
+        """For the critic. `tokens` is [drafts, candidates for the next line, characters]."""
         rows = zip(drafts, anchors, tokens.cpu().numpy(), strict=True)
         marks = torch.from_numpy(np.stack([self._marks(*row) for row in rows])).to(states)
         marks = torch.cat([fluency[..., None].clamp(min=-15) / 3 + 1, marks], dim=3)

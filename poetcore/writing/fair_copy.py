@@ -15,6 +15,8 @@ from poetcore.script import is_traditional
 from poetcore.traditional import Traditional
 from poetcore.writing.draft import Draft
 
+_PHRASES_OFFERED = 4
+
 
 class Copyist:
     def __init__(self, bundle: Bundle, reader: Reader) -> None:
@@ -47,6 +49,11 @@ class Copyist:
             script=request.script,
             acrostic="".join(line[0] for line in lines[: len(request.acrostic)]),
             notes=brief.topic.notes + ([Note(NoteKind.RULE, rules)] if rules else []),
+            times="".join(sorted(brief.topic.scene.seasons | brief.topic.scene.hours)),
+            choices={
+                theme.name: list(dict.fromkeys(theme.phrases))[:_PHRASES_OFFERED]
+                for theme in brief.topic.themes + brief.topic.runners_up
+            },
         )
 
     def _broken_rules(self, request: Request, draft: Draft, lines: list[str]) -> Iterator[str]:

@@ -144,7 +144,7 @@ class Masks:
         """The groups that a poem cannot use up, however it spends its characters."""
         groups = {g for g, chars in self._members.items() if len(chars) > form.lines * form.width}
         if not groups:
-            raise InputError(f"This bundle knows too few rhymes to write a {form.name}.")
+            raise InputError("This bundle knows too few rhymes to write that form.")
         return groups
 
     def groups_of(self, char: str) -> set[str]:

@@ -14,6 +14,7 @@ from poetcore.prosody.forms import FORMS, LineType, pattern, templates, word_pla
 from poetcore.prosody.tones import misfit
 from poetcore.request import Request
 from poetcore.script import normalise
+from poetcore.text import Text
 from poetcore.themes.finder import Topic
 from poetcore.themes.lexicon import Theme
 from poetcore.themes.scene import Mood, ruled_out, unhappy_terms
@@ -53,7 +54,7 @@ def write_brief(desk: Desk, request: Request, topic: Topic, rng: np.random.Gener
     # A theme's own words are never out of place in its poem: 寒 in 寒食, 老 in 祝寿.
     own = " ".join([topic.subject, *(theme.name for theme in topic.themes)])
     unwanted = list(ruled_out(topic.scene))
-    if topic.mood == Mood.GLAD:
+    if topic.mood == Mood.GLAD or (heads and topic.mood != Mood.SAD):  # an acrostic is a gift
         unwanted += unhappy_terms(festive=any(theme.is_festive for theme in topic.themes))
     unwanted = [term for term in unwanted if term not in own] + desk.blocklist.words
     return Brief(
@@ -155,11 +156,12 @@ def _plan(brief: Brief, types: tuple[LineType, ...]) -> tuple[Draft, int]:
     open_lines, wanting = list(filter(brief.is_open, _SUBJECT_LINES[brief.form.lines])), 0
     has_lines = len(open_lines) < brief.form.lines
     for theme in brief.topic.themes:
-        # The user's own lines are where their themes were found, unless words came with them.
         shown = " ".join([*brief.kept, *draft.keywords.values()])
-        if (has_lines and not brief.topic.subject) or any(p in shown for p in theme.key_phrases):
-            continue
-        if brief.replaced and not any(phrase in brief.replaced for phrase in theme.key_phrases):
+        if brief.replaced:
+            is_owed = any(phrase in brief.replaced for phrase in theme.key_phrases)
+        else:  # a first line is where its themes were found, unless words came with it
+            is_owed = not has_lines or bool(brief.topic.subject)
+        if not is_owed or any(phrase in shown for phrase in theme.key_phrases):
             continue
         if open_lines and (placed := _with_subject(draft, theme, open_lines[0])):
             draft = placed
@@ -184,5 +186,7 @@ def plan_draft(brief: Brief) -> Draft:
     draft, _ = min(plans, key=lambda plan: plan[1])
     if not draft.keywords and not any(brief.kept):
         name = brief.topic.themes[0].name
-        raise InputError(f"No phrase of the theme {name} can stand in a regulated line.")
+        raise InputError(
+            Text("No phrase of the theme {name} can stand in a regulated line.", name=name)
+        )
     return draft

@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from poetcore import InputError, check
 from poetcore.prosody.forms import LineType, pattern
+from poetcore.prosody.pinyin import read_aloud
 from poetcore.reading.reader import shipped_reader
 from tests.support.shared import STORK_TOWER
 
@@ -195,3 +196,10 @@ def test_moving_a_rhyme_to_another_group_is_caught(data):
     lines[number] = lines[number][:-1] + data.draw(st.sampled_from(others))
     after = check("\n".join(lines))
     assert not after.ok or any(found.kind == "孤雁入群" for found in after.findings), after
+
+
+def test_pinyin_reads_a_polyphone_as_verse_does():
+    poem = "秦时明月汉时关，万里长征人未还。但使龙城飞将在，不教胡马度阴山。"
+    _, second, third, fourth = read_aloud(check(poem))
+    assert second == "wàn lǐ cháng zhēng rén wèi huán"
+    assert (third.split()[5], fourth.split()[1]) == ("jiàng", "jiāo")

@@ -39,7 +39,8 @@ def test_a_line_is_rewritten_and_a_rule_that_gave_way_is_reported_apart():
 
 def test_a_photo_is_written_about(tmp_path, vision_model):
     (tmp_path / "night.jpg").write_bytes(crescent_moon())
-    result = run("write", "--photo", tmp_path / "night.jpg")
+    result = run("write", "--photo", tmp_path / "night.jpg", "--card", tmp_path / "card.jpg")
+    assert (tmp_path / "card.jpg").read_bytes().startswith(b"\xff\xd8")
     assert (result.stdout[0], result.stderr) == ("《", "")
     assert check(result.stdout).ok
 
@@ -50,6 +51,7 @@ def test_a_photo_is_written_about(tmp_path, vision_model):
         (["write"], "theme is empty"),
         (["write", "月" * 201], "too long"),
         (["write", "--photo", __file__], "not a picture"),
+        (["write", "雪", "--card", "card.jpg", "--font", "none.ttf"], "cannot be opened"),
         (["check", "诗.txt"], "no file named 诗.txt"),
         (["check", "白日依山尽，黄河入海"], "has 4"),
         (["check", STORK_TOWER, "--book", "广韵"], "rhyme book"),

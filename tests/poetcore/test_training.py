@@ -11,6 +11,7 @@ from poetcore import InputError, Poet, check
 from poetcore.bundle import NETWORK, Bundle
 from poetcore.cli import main
 from poetcore.network.conditions import Style
+from poetcore.network.model import Design
 from poetcore.network.storage import TrainedNetwork
 from poetcore.prosody.rhymes import LEVEL_GROUPS
 from poetcore.reading.reader import shipped_reader
@@ -83,14 +84,25 @@ def test_the_split_is_stable_and_held_out_poems_are_never_trained_on(inputs, tmp
     assert not {p.text for p in larger.train} & {p.text for p in corpus.validation + corpus.test}
 
 
+def test_the_papers_network_trains_and_writes_its_first_line_backward(work, tmp_path):
+    shutil.copy(work / TOKEN_FILE, tmp_path)
+    trained = train(tmp_path, 0.02, Design("hieas2s", layers=2), torch.device("cpu"))
+    trained.save_for_bundle(shutil.copytree(work / "bundle", tmp_path / "bundle") / NETWORK)
+    poet = Poet.load(Bundle.seal(tmp_path / "bundle", {}).folder)
+    poems = [poet.write("明月", seed=seed, effort="fast") for seed in range(6)]
+    assert all(report.ok for report in poet.reader.check([poem.lines for poem in poems]))
+    assert max(poem.lines[0].index(poem.phrase) for poem in poems) > 0
+
+
 def test_training_resumes_lowers_perplexity_and_makes_a_bundle_that_writes(work, inputs, caplog):
     caplog.set_level(logging.INFO, "poetcore")
     first = TrainedNetwork.load(work / CHECKPOINT_FILE, torch.device("cpu"))
     build_bundle(work, work / "bundle", inputs, minutes=0.3, stop_after=0.001)
     bundle = build_bundle(work, work / "bundle", inputs, minutes=0.3)
-    before, after = map(float, re.findall(r"perplexity (\S+)", caplog.text))
+    before, after = map(float, re.findall(r"Validation perplexity (\S+)", caplog.text))
     assert after < before
     assert "Making" not in caplog.text
+    assert Poet.load(bundle.folder).desk.critic.rating.weight.any()
     assert bundle.manifest["training"]["characters"] > first.progress.chars > 0
 
     written = Poet.load(bundle.folder).write("明月", form="五绝", seed=0)
@@ -121,6 +133,6 @@ def test_a_run_can_start_from_the_shipped_weights_with_a_lexicon_file(work, inpu
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 def test_cuda_trains_from_the_token_file_alone(work, tmp_path):
     shutil.copy(work / TOKEN_FILE, tmp_path)
-    trained = train(tmp_path, 0.05, torch.device("cuda"))
+    trained = train(tmp_path, 0.05, Design(), torch.device("cuda"))
     assert trained.progress.chars > 0
     assert all(weight.isfinite().all() for weight in trained.network.parameters())
