@@ -9,6 +9,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ import torch
 from PIL import Image, ImageFilter
 
 from poetcore import Poet, Request, check, segment
+from poetcore.cards.painter import Painter
 from poetcore.training.segmenter import LABELS, read_labels
 from tests.support.bot_api import BotApi, eventually
 from tests.support.server import Server
@@ -64,6 +66,11 @@ def time_reading(folder: Path) -> None:
 
 
 def time_writing(poet: Poet, themes: list[str]) -> None:
+    acrostics = [Request.of(acrostic=(theme * 4)[:4]) for theme in themes]
+    latency("Python: an acrostic 七绝", poet.answer, acrostics)
+    latency(
+        "Python: rewriting a line", partial(poet.rewrite, poet.write(themes[0])), [1, 2, 3, 4] * 4
+    )
     for form, effort in (
         ("七绝", "fast"),
         ("七绝", "default"),
@@ -76,12 +83,15 @@ def time_writing(poet: Poet, themes: list[str]) -> None:
     rate("Python: a list of 七绝, fast effort", len(requests), lambda: poet.write_all(requests))
     latency("Python: `recognize`, 640×480", poet.recognize, [photo(640, 480)] * 11)
     latency("Python: `recognize`, 12 megapixels", poet.recognize, [photo(4000, 3000)] * 11)
+    painter, poem = Painter(), poet.write(themes[0])
+    for name, data in (("on paper", None), ("12 megapixels", photo(4000, 3000))):
+        latency(f"Python: a card, {name}", partial(painter.draw, poem), [data] * 11)
     latency("Command: `write`, cold", lambda theme: command("write", theme), themes[:4])
     latency("Command: `--help`", command, ["--help"] * 6)
 
 
 def time_service(folder: Path, themes: list[str]) -> None:
-    telegram, picture = BotApi(), photo(320, 240)
+    telegram, picture = BotApi(), photo(800, 600)
     with Server(folder, telegram) as server:
         eventually(lambda: "vision model is ready" in server.log, seconds=600)
         latency("HTTP: theme to poem", lambda theme: server.write(json={"theme": theme}), themes)
@@ -90,9 +100,9 @@ def time_service(folder: Path, themes: list[str]) -> None:
             lambda body: server.http.post("/api/check", json=body),
             [{"text": STORK_TOWER}] * 51,
         )
-        latency("Telegram: theme to poem", lambda theme: telegram.ask(1, text=theme), themes)
+        latency("Telegram: theme to card", lambda theme: telegram.ask(1, text=theme), themes)
         latency(
-            "Telegram: photo to poem",
+            "Telegram: photo to card",
             lambda data: telegram.ask(1, photo=telegram.photo(data)),
             [picture] * 11,
         )

@@ -1,10 +1,12 @@
 """The records that pass between a front end and a worker."""
 
+import json
 from dataclasses import dataclass
 from enum import StrEnum
 
 from poetcore.poem import Poem
 from poetcore.request import Request
+from poetcore.text import Text
 
 WEB_SCOPE = "web"
 
@@ -13,6 +15,14 @@ class Status(StrEnum):
     QUEUED = "queued"
     DONE = "done"
     FAILED = "failed"
+
+
+class Reason(StrEnum):
+    """For a 👎."""
+
+    OFF_TOPIC = "off_topic"
+    UNREADABLE = "unreadable"
+    DULL = "dull"
 
 
 @dataclass(frozen=True)
@@ -28,15 +38,43 @@ class Destination:
 class Origin:
     scope: str  # whose statistics it counts in, and who may vote: WEB_SCOPE or a chat's keyed hash
     channel: str  # "web", or the type of the chat
-    author: str = ""  # a keyed hash
+    author: str  # a keyed hash
+    language: str = "en"
+    card: bool = False
+    from_photo: bool = False  # though the request may hold only its themes by now
     file_id: str = ""  # Telegram's handle on the photo, which outlasts our copy
     reply_to: Destination | None = None
+
+
+def request_as_json(request: Request) -> str:
+    fields = {name: value for name, value in vars(request).items() if name != "photo"}
+    return json.dumps(fields, ensure_ascii=False, separators=(",", ":"))
+
+
+def input_kind(request: Request, origin: Origin) -> str:
+    kinds = {
+        "rewrite": request.rewrite,
+        "first_line": request.lines,
+        "acrostic": request.acrostic,
+        "photo": request.photo or origin.from_photo,
+    }
+    return next((kind for kind, applies in kinds.items() if applies), "words")
 
 
 @dataclass(frozen=True)
 class Job:
     id: str
     request: Request
+    author: str
+    card: bool
+
+
+@dataclass(frozen=True)
+class Writer:
+    """What answered a job."""
+
+    bundle: str
+    arm: str = ""  # in an experiment: its name, a slash, and A or B
 
 
 @dataclass(frozen=True)
@@ -50,31 +88,35 @@ class Outcome:
     """A job as it stands."""
 
     id: str
-    scope: str
+    request: Request  # without its photo
+    origin: Origin
     status: Status
     poem: Poem | None
-    error: str | None
+    pinyin: list[str]  # for each line
+    error: Text | None
     votes: Tally
 
-
-@dataclass(frozen=True)
-class Statistics:
-    poems: int = 0
-    failed: int = 0
-    up: int = 0
-    down: int = 0
-
-    @property
-    def votes(self) -> int:
-        return self.up + self.down
-
-    @property
-    def satisfaction(self) -> float | None:
-        """The share of votes that are 👍; None with no votes."""
-        return self.up / self.votes if self.votes else None
-
-    def as_dict(self) -> dict[str, float | None]:
-        return vars(self) | {"votes": self.votes, "satisfaction": self.satisfaction}
+    @classmethod
+    def from_fields(cls, id_: str, stored: dict[bytes, bytes]) -> "Outcome":
+        fields = {name.decode(): value.decode() for name, value in stored.items()}
+        return cls(
+            id=id_,
+            request=Request(photo=None, **json.loads(fields["request"])),
+            origin=Origin(
+                scope=fields["scope"],
+                channel=fields["channel"],
+                author=fields["author"],
+                language=fields["language"],
+                card=fields["card"] == "1",
+                from_photo=fields["from_photo"] == "1",
+                file_id=fields["file_id"],
+            ),
+            status=Status(fields["status"]),
+            poem=Poem.from_dict(json.loads(fields["poem"])) if "poem" in fields else None,
+            pinyin=fields.get("pinyin", "").splitlines(),
+            error=Text.from_json(json.loads(fields["error"])) if "error" in fields else None,
+            votes=Tally(int(fields.get("up", 0)), int(fields.get("down", 0))),
+        )
 
 
 class BusyError(Exception):

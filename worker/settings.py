@@ -4,6 +4,7 @@ import hashlib
 import os
 import tempfile
 from pathlib import Path
+from typing import Literal
 from urllib.parse import parse_qs, quote, urlsplit
 
 from platformdirs import user_data_path
@@ -11,6 +12,9 @@ from pydantic import DirectoryPath, Field, FilePath, SecretStr, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 from redis.connection import parse_url
 
+from poetcore.cards import DEFAULT_FONT
+
+EffortName = Literal["fast", "default", "best"]
 _MAX_SOCKET_PATH = 100  # bytes; the kernel allows few more
 
 
@@ -24,9 +28,15 @@ class WorkerSettings(BaseSettings):
     bundle: DirectoryPath | None = Field(default=None, alias="POETBOT_BUNDLE")
     lexicon: FilePath | None = Field(default=None, alias="POETBOT_LEXICON")
     blocklist: FilePath | None = Field(default=None, alias="POETBOT_BLOCKLIST")
+    font: str = Field(default=DEFAULT_FONT, alias="POETBOT_FONT")
+    effort: EffortName = Field(default="default", alias="POETBOT_EFFORT")
+    experiment: str = Field(default="", pattern=r"^[\w.-]{0,40}$", alias="POETBOT_EXPERIMENT")
+    bundle_b: DirectoryPath | None = Field(default=None, alias="POETBOT_BUNDLE_B")
+    effort_b: EffortName | None = Field(default=None, alias="POETBOT_EFFORT_B")
+    share_b: float = Field(default=0.5, ge=0, le=1, alias="POETBOT_SHARE_B")
     concurrency: int = Field(default=1, ge=1, alias="POETBOT_CONCURRENCY")
 
-    @field_validator("data_dir", "bundle", "lexicon", "blocklist", mode="before")
+    @field_validator("data_dir", "bundle", "bundle_b", "lexicon", "blocklist", mode="before")
     @classmethod
     def _absolute(cls, path: str | Path | None) -> Path | None:
         return Path(path).expanduser().resolve() if path else None

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import threading
 import time
 from contextlib import suppress
@@ -16,8 +17,14 @@ TOKEN = "123456:tok3n-that-must-stay-out-of-logs"
 BOT = {"id": 123456, "is_bot": True, "first_name": "Poet", "username": "test_poet_bot"}
 _SPEC_FILE = SHARED / "telegram-bot-api.json"
 _SPEC = json.loads(_SPEC_FILE.read_bytes()) if _SPEC_FILE.exists() else None
-_SCALARS = {"String": str, "Integer": int, "Boolean": bool, "Float": int | float}
-_TEXT_PARAMETERS = {"text", "callback_query_id", "file_id", "action"}
+_SCALARS = {
+    "String": str,
+    "Integer": int,
+    "Boolean": bool,
+    "Float": int | float,
+    "InputFile": bytes,
+}
+_TEXT_PARAMETERS = {"text", "callback_query_id", "file_id", "action", "caption", "language_code"}
 
 
 def _is_a(value, kind):
@@ -50,6 +57,8 @@ def violations(method, parameters):
     low, high = {"sendMessage": (1, 4096), "answerCallbackQuery": (0, 200)}.get(method, (0, 0))
     if not low <= len(parameters.get("text", "").encode("utf-16-le")) // 2 <= high:
         found.append("text length")
+    if len(parameters.get("caption", "").encode("utf-16-le")) // 2 > 1024:
+        found.append("caption length")
     for row in parameters.get("reply_markup", {}).get("inline_keyboard", []):
         found += [
             "callback_data" for key in row if not 1 <= len(key["callback_data"].encode()) <= 64
@@ -58,6 +67,13 @@ def violations(method, parameters):
         if not (1 <= len(command["command"]) <= 32 and 1 <= len(command["description"]) <= 256):
             found.append("command length")
     return found
+
+
+def _decoded(name, value):
+    if isinstance(value, web.FileField):
+        with value.file:
+            return value.file.read()
+    return value if name in _TEXT_PARAMETERS else json.loads(value)
 
 
 @dataclass
@@ -69,6 +85,14 @@ class Call:
 
     def __getitem__(self, name):
         return self.parameters[name]
+
+    @property
+    def text(self):
+        return self.parameters.get("text") or self["caption"]
+
+    @property
+    def buttons(self):
+        return [[key["text"] for key in row] for row in self["reply_markup"]["inline_keyboard"]]
 
 
 def eventually(probe, seconds=60):
@@ -84,10 +108,11 @@ class BotApi:
     def __init__(self):
         self.calls, self.refused, self.updates, self.files = [], [], [], {}
         self.failures = {}  # (method, chat id or None) → the replies to give instead, in order
+        self.admins = set()  # of chat id and user id
         self._ids = count(1000)
         self._loop = asyncio.new_event_loop()
         self._arrived = asyncio.Event()
-        app = web.Application()
+        app = web.Application(client_max_size=10 << 20)
         app.router.add_post("/bot{token}/{method}", self._call)
         app.router.add_get("/file/bot{token}/{path}", self._download)
         self._runner = web.AppRunner(app, shutdown_timeout=0.1, handler_cancellation=True)
@@ -105,10 +130,7 @@ class BotApi:
 
     async def _call(self, request):
         method = request.match_info["method"]
-        parameters = {
-            name: value if name in _TEXT_PARAMETERS else json.loads(value)
-            for name, value in (await request.post()).items()
-        }
+        parameters = {name: _decoded(name, value) for name, value in (await request.post()).items()}
         if request.match_info["token"] != TOKEN:
             failure = {"error_code": 401, "description": "Unauthorized"}
         elif wrong := violations(method, parameters):
@@ -138,8 +160,19 @@ class BotApi:
             case "getFile":
                 file_id = parameters["file_id"]
                 return {"file_id": file_id, "file_unique_id": file_id, "file_path": file_id}
-            case "sendMessage":
-                return self.message(parameters["chat_id"], text=parameters["text"], sender=BOT)
+            case "getChatMember":
+                chat, user = parameters["chat_id"], parameters["user_id"]
+                status = "creator" if (chat, user) in self.admins else "member"
+                return {"status": status, "user": person(user), "is_anonymous": False}
+            case "sendMessage" | "sendPhoto":
+                shown = {
+                    name: parameters[name] for name in ("text", "caption") if name in parameters
+                }
+                if "inline_keyboard" in parameters.get("reply_markup", {}):
+                    shown["reply_markup"] = parameters["reply_markup"]
+                if "photo" in parameters:
+                    shown["photo"] = [self.file(parameters["photo"], width=960, height=1280)]
+                return self.message(parameters["chat_id"], sender=BOT, **shown)
         return True
 
     def new_id(self):
@@ -161,8 +194,13 @@ class BotApi:
         return {"file_id": file_id, "file_unique_id": file_id, "file_size": len(data), **fields}
 
     def photo(self, data):
-        """Telegram's ladder of sizes. Only the middle one holds the picture."""
-        rungs = ((b"too small", 90, 67), (data, 320, 240), (b"larger than needed", 1280, 960))
+        """Telegram's ladder of sizes. Those that no request needs hold no picture."""
+        rungs = (
+            (b"too small", 90, 67),
+            (data, 320, 240),
+            (data, 800, 600),
+            (b"too large", 1280, 960),
+        )
         return [self.file(content, width=width, height=height) for content, width, height in rungs]
 
     def push(self, *contents):
@@ -179,38 +217,61 @@ class BotApi:
             if call.method == method and wanted.items() <= call.parameters.items()
         ]
 
-    def say(self, chat, **content):
-        message = self.message(chat, **content)
+    def say(self, chat, sender=None, **content):
+        message = self.message(chat, sender, **content)
         self.push({"message": message})
         return message
 
+    def sent(self, chat):
+        """Messages and cards, but not notices of a place in the queue, which depend on timing."""
+        return [
+            call
+            for call in self.calls
+            if call.method in ("sendMessage", "sendPhoto")
+            and call["chat_id"] == chat
+            and not re.search("in the queue|排在第", call.text)
+        ]
+
+    def replies_to(self, message):
+        return [
+            call
+            for call in self.sent(message["chat"]["id"])
+            if call.parameters.get("reply_parameters", {}).get("message_id")
+            == message["message_id"]
+        ]
+
     def reply_to(self, message):
-        def reply():
-            for call in self.made("sendMessage", chat_id=message["chat"]["id"]):
-                if call["reply_parameters"]["message_id"] == message["message_id"]:
-                    return call
+        return eventually(lambda: self.replies_to(message))[0]
 
-        return eventually(reply)
-
-    def ask(self, chat, **content):
-        return self.reply_to(self.say(chat, **content))
+    def ask(self, chat, sender=None, **content):
+        return self.reply_to(self.say(chat, sender, **content))
 
     def button_press(self, poem, user, face):
-        [keys] = poem["reply_markup"]["inline_keyboard"]
-        [data] = [key["callback_data"] for key in keys if key["text"].startswith(face)]
+        """Also one of the buttons that an edit has added."""
+        edits = self.made("editMessageReplyMarkup", message_id=poem.result["message_id"])
+        rows = (
+            row
+            for call in (poem, *edits)
+            for row in call.parameters.get("reply_markup", {}).get("inline_keyboard", [])
+        )
+        data = next(key["callback_data"] for row in rows for key in row if face in key["text"])
         query = {"id": str(self.new_id()), "from": person(user), "chat_instance": "1"}
         return {"callback_query": query | {"message": poem.result, "data": data}}
 
     def answer_to(self, press):
         query = press["callback_query"]["id"]
-        return eventually(lambda: self.made("answerCallbackQuery", callback_query_id=query))[0][
-            "text"
-        ]
+        [answer] = eventually(lambda: self.made("answerCallbackQuery", callback_query_id=query))
+        return answer.parameters.get("text", "")
 
     def press(self, poem, user, face):
         self.push(press := self.button_press(poem, user, face))
         return self.answer_to(press)
 
+    def press_for_reply(self, poem, user, face):
+        before = len(self.replies_to(poem.result))
+        self.press(poem, user, face)
+        return eventually(lambda: self.replies_to(poem.result)[before:])[0]
 
-def person(number):
-    return {"id": number, "is_bot": False, "first_name": f"Person {number}"}
+
+def person(number, language="en"):
+    return {"id": number, "is_bot": False, "first_name": "Person", "language_code": language}

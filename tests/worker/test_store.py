@@ -1,39 +1,20 @@
 import asyncio
-import random
 from collections import Counter
 
 import pytest
 
-from poetcore import InputError, Poem, Request
-from worker.jobs import BusyError, Destination, Origin, Statistics, Status
+from poetcore import InputError, Request
+from poetcore.text import Text
+from tests.support.jobs import CHAT, MOON, WRITER, WRITTEN
+from worker.jobs import BusyError, Status
+from worker.settings import WorkerSettings
 from worker.store import layout, outbox
-from worker.store.claims import MAX_ATTEMPTS, Claims
+from worker.store.claims import MAX_ATTEMPTS
 from worker.store.outbox import Outbox
-from worker.store.queue import MAX_OPEN_JOBS, MAX_WAITING_PHOTO_BYTES, Queue, connect
+from worker.store.queue import MAX_OPEN_JOBS, MAX_WAITING_PHOTO_BYTES, Queue
+from worker.store.statistics import Statistics
 from worker.store.votes import Votes
-from worker.task import write_jobs
-
-MOON = Request.of("明月")
-CHAT = Origin("chat", "group", reply_to=Destination(-1, 7))
-POEM = Poem("月", ["一", "二", "三", "四"], ["明月"], "明月", "五绝", 1)
-
-
-@pytest.fixture
-async def redis(redis_url):
-    async with connect(redis_url) as client:
-        yield client
-
-
-@pytest.fixture
-async def queue(redis):
-    return await Queue.open(redis)
-
-
-@pytest.fixture
-def claims(redis_url):
-    opened = Claims(redis_url)
-    yield opened
-    opened.close()
+from worker.studio import Arm, Studio
 
 
 def ids(jobs):
@@ -44,11 +25,11 @@ async def test_a_job_is_stored_once_and_its_first_result_wins(redis, queue, clai
     assert [await queue.submit("a", MOON, CHAT) for _ in range(2)] == [True, False]
     assert ids(claims.claim(8)) == ["a"]
     assert claims.claim(8) == []
-    assert claims.succeed("a", POEM, "bundle", 1)
-    assert not claims.fail("a", "too late")
-    assert (await queue.outcome("a")).poem == POEM
+    assert claims.succeed("a", WRITER, WRITTEN)
+    assert not claims.fail("a", WRITER, Text("too late"))
+    assert (await queue.outcome("a")).poem == WRITTEN.poem
     assert await redis.xlen(layout.OUTBOX) == 1
-    assert await Votes(redis).statistics() == Statistics(poems=1)
+    assert (await Statistics(redis).of()).poems == 1
 
 
 async def test_jobs_whose_lease_ran_out_are_retried_alone_and_then_failed(queue, claims):
@@ -103,7 +84,7 @@ async def test_an_unexpected_error_fails_only_the_job_that_caused_it(
     monkeypatch.setattr(poet, "write_all", fails_on_snow)
     await queue.submit("bad", Request.of("雪"), CHAT)
     await queue.submit("good", MOON, CHAT)
-    write_jobs(poet, claims, claims.claim(8))
+    Studio([Arm(poet, "fast")], None, WorkerSettings()).answer(claims, claims.claim(8))
     assert [(await queue.outcome(id_)).status for id_ in ("bad", "good")] == [
         Status.FAILED,
         Status.DONE,
@@ -125,27 +106,19 @@ async def test_a_letter_comes_back_until_it_is_acknowledged(redis, monkeypatch):
     assert await redis.xlen(layout.OUTBOX) == 0
 
 
-async def test_counters_equal_a_recount_after_concurrent_votes(redis, queue, claims):
-    votes, rng = Votes(redis), random.Random(0)
-    for id_ in "abc":
-        await queue.submit(id_, MOON, CHAT)
-        claims.succeed(id_, POEM, "bundle", 1)
-    await asyncio.gather(
-        *(
-            votes.cast(rng.choice("abc"), "chat", str(rng.randrange(20)), rng.choice([1, -1, 0]))
-            for _ in range(600)
-        )
-    )
-    recount = Counter([value for id_ in "abc" for value in await redis.hvals(layout.VOTES + id_)])
-    assert recount.total() > 20
-    wanted = Statistics(poems=3, up=recount[b"1"], down=recount[b"-1"])
-    assert await votes.statistics() == await votes.statistics("chat") == wanted
+async def test_a_held_job_waits_and_gives_way_to_a_whole_one(queue, claims):
+    assert await queue.submit("album", Request.of(photo=b"1"), CHAT, hold=60)
+    assert not await queue.submit("album", Request.of(photo=b"2"), CHAT, hold=60)
+    assert claims.claim(8) == []
+    assert await queue.submit("album", Request.of("雪", photo=b"3"), CHAT)
+    assert not await queue.submit("album", MOON, CHAT)
+    assert [(job.request.words, job.request.photo) for job in claims.claim(8)] == [("雪", b"3")]
 
 
 async def test_a_press_delivered_twice_does_not_take_the_vote_back(redis, queue, claims):
     await queue.submit("a", MOON, CHAT)
     assert await Votes(redis).cast("a", "chat", "me", 1) is None  # not written yet
-    claims.succeed("a", POEM, "bundle", 1)
+    claims.succeed("a", WRITER, WRITTEN)
     await Votes(redis).cast("a", "chat", "me", 1, press="p")
     await redis.delete(layout.ONCE + "ame")  # as if the time for a double tap had passed
     assert (await Votes(redis).cast("a", "chat", "me", 1, press="p")).value == 1

@@ -2,51 +2,62 @@
 
 import json
 from dataclasses import asdict
-from typing import cast
+from itertools import chain
+from typing import NamedTuple, cast
 
 from redis import Redis
 
 from poetcore.poem import Poem
 from poetcore.request import Request
-from worker.jobs import Job
+from poetcore.text import Text
+from worker.jobs import Job, Writer
 from worker.store.layout import (
+    CARD,
+    CARD_SECONDS,
     CONNECTION,
     DUE,
     LAYOUT,
     PHOTO,
     POEM,
     WORKERS,
-    lua,
     require_version,
 )
+from worker.store.scripts import lua
 
 LEASE_SECONDS = 20
 MAX_ATTEMPTS = 3
 HEARTBEAT_SECONDS = 2
 _RETRY_SECONDS = 1
+_DEADLY = Text("This request stopped the poet each time it was tried.")
+_EXPIRED = Text("The photo expired while it waited. Please send it again.")
 
 # A lease is only a later score in DUE, so a job whose worker died comes due again by itself.
 # It is then taken alone, in case it was the cause.
 _CLAIM = lua(f"""
 local claimed = {{}}
 for _, id in ipairs(redis.call('ZRANGEBYSCORE', '{DUE}', '-inf', now, 'LIMIT', 0, ARGV[1])) do
-  local key = '{POEM}' .. id
-  local job = redis.call('HMGET', key, 'attempts', 'input', 'request', 'created')
-  local attempts, photo = tonumber(job[1]), redis.call('GET', '{PHOTO}' .. id)
+  local job, photo = read(id), redis.call('GET', '{PHOTO}' .. id)
+  local attempts = tonumber(job.attempts)
   if not attempts or attempts >= {MAX_ATTEMPTS} then
-    finish(id, 'failed', {{'error', 'This request stopped the poet each time it was tried.'}})
-  elseif job[2] == 'photo' and not photo then
-    finish(id, 'failed', {{'error', 'The photo expired while it waited. Please send it again.'}})
+    fail(id, '{_DEADLY}')
+  elseif job.photo_bytes ~= '0' and not photo then
+    fail(id, '{_EXPIRED}')
   elseif attempts == 0 or #claimed == 0 then
-    redis.call('HSET', key, 'attempts', attempts + 1, 'queue_ms', now - job[4])
+    redis.call('HSET', job.key, 'attempts', attempts + 1, 'queue_ms', now - job.created)
     redis.call('ZADD', '{DUE}', now + ARGV[2], id)
-    table.insert(claimed, {{id, job[3], photo}})
+    table.insert(claimed, {{id, job.request, job.author, job.card, photo}})
     if attempts > 0 then break end
   end
 end
 return claimed
 """)
-_FINISH = lua("return finish(ARGV[1], ARGV[2], {unpack(ARGV, 3)})")
+_FINISH = lua(f"""
+local first = finish(ARGV[1], ARGV[2], {{unpack(ARGV, 4)}})
+if first == 1 and #ARGV[3] > 0 then
+  redis.call('SET', '{CARD}' .. ARGV[1], ARGV[3], 'EX', {CARD_SECONDS})
+end
+return first
+""")
 _POSTPONE = lua(f"""
 if redis.call('ZADD', '{DUE}', 'XX', 'CH', now + {_RETRY_SECONDS * 1000}, ARGV[1]) == 1 then
   redis.call('HINCRBY', '{POEM}' .. ARGV[1], 'attempts', -1)
@@ -57,6 +68,17 @@ _BEAT = lua(f"""
 redis.call('ZREMRANGEBYSCORE', '{WORKERS}', '-inf', now)
 redis.call('ZADD', '{WORKERS}', now + {3 * HEARTBEAT_SECONDS * 1000}, ARGV[1])
 """)
+
+
+class Written(NamedTuple):
+    poem: Poem
+    pinyin: list[str]
+    card: bytes  # empty for none
+    write_ms: int
+
+
+def _as_json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
 class Claims:
@@ -75,18 +97,36 @@ class Claims:
     def claim(self, most: int, lease_seconds: float = LEASE_SECONDS) -> list[Job]:
         rows = self._claim(args=[most, int(lease_seconds * 1000)])
         return [
-            Job(id_.decode(), Request(photo=photo or None, **json.loads(asked)))
-            for id_, asked, photo in rows
+            Job(
+                id=id_.decode(),
+                request=Request(photo=photo or None, **json.loads(asked)),
+                author=author.decode(),
+                card=card == b"1",
+            )
+            for id_, asked, author, card, photo in rows
         ]
 
-    def succeed(self, id_: str, poem: Poem, bundle: str, write_ms: int) -> bool:
-        """False if the job already had a result."""
-        written = json.dumps(asdict(poem), ensure_ascii=False)
-        fields: list[str | int] = ["poem", written, "bundle", bundle, "write_ms", write_ms]
-        return bool(self._finish(args=[id_, "done", *fields]))
+    def _end(self, id_: str, status: str, card: bytes, writer: Writer, **fields: str) -> bool:
+        fields |= {name: value for name, value in asdict(writer).items() if value}
+        return bool(self._finish(args=[id_, status, card, *chain(*fields.items())]))
 
-    def fail(self, id_: str, message: str) -> bool:
-        return bool(self._finish(args=[id_, "failed", "error", message]))
+    def succeed(self, id_: str, writer: Writer, written: Written) -> bool:
+        """False if the job already had a result."""
+        return self._end(
+            id_,
+            "done",
+            written.card,
+            writer,
+            poem=_as_json(asdict(written.poem)),
+            theme=written.poem.themes[0],
+            pinyin="\n".join(written.pinyin),
+            write_ms=str(written.write_ms),
+        )
+
+    def fail(self, id_: str, writer: Writer, message: Text, refused: bool = False) -> bool:
+        """A refusal is the request's fault, and does not count in the failure rate."""
+        fields = {"error": _as_json(message.as_json())} | ({"refused": "1"} if refused else {})
+        return self._end(id_, "failed", b"", writer, **fields)
 
     def postpone(self, id_: str, reason: str) -> None:
         """Give the job back without using an attempt. If it times out, the user gets `reason`."""

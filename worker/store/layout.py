@@ -1,4 +1,4 @@
-"""The names of the keys, and the Lua scripts that change several of them at once."""
+"""The names of the keys. docs/redis.md says what each holds."""
 
 from typing import Any
 
@@ -8,11 +8,19 @@ VERSION = 1
 
 LAYOUT = "poetbot:layout"
 SECRET = "poetbot:secret"
+ADMIN_TOKEN = "poetbot:admin-token"
 POEM = "poetbot:poem:"
 PHOTO = "poetbot:photo:"
+CARD = "poetbot:card:"
 VOTES = "poetbot:votes:"
+ASKED = "poetbot:asked:"
+VOTED = "poetbot:voted:"
+TOP = "poetbot:top:"
+CHAT = "poetbot:chat:"
 ONCE = "poetbot:once:"
 STATS = "poetbot:stats:"
+VOTERS = "poetbot:voters:"
+VALUES = "poetbot:values:"
 DUE = "poetbot:due"
 OPEN = "poetbot:open"
 PHOTO_BYTES = "poetbot:photo-bytes"
@@ -21,48 +29,15 @@ OUTBOX = "poetbot:outbox"
 WORKERS = "poetbot:workers"
 TASKS = "poetbot:tasks"  # Celery's queue
 
-ALL_SCOPES = "all"
+EVERYTHING = "all"  # the cell of counters that every job is in
+# A job is also in one cell for its value of each of these fields, and in one for its scope.
+DIMENSIONS = ("day", "input", "form", "theme", "channel", "bundle", "arm")
 DAY_SECONDS = 24 * 3600
+FAILED_SECONDS = 2 * DAY_SECONDS
+CARD_SECONDS = 300
 
 # A read that blocks must do so for less than this.
 CONNECTION: dict[str, Any] = {"socket_timeout": 3, "socket_connect_timeout": 3}
-
-# Times are milliseconds by Redis's clock, the only one that every machine shares.
-_PRELUDE = f"""
-local clock = redis.call('TIME')
-local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
-
-local function count(scope, field, change)
-  redis.call('HINCRBY', '{STATS}' .. scope, field, change)
-  redis.call('HINCRBY', '{STATS}{ALL_SCOPES}', field, change)
-end
-
--- The first result wins. Returns 1 if this was it.
-local function finish(id, status, fields)
-  local key = '{POEM}' .. id
-  local job = redis.call('HMGET', key, 'status', 'scope', 'reply_to', 'photo_bytes', 'created')
-  redis.call('ZREM', '{DUE}', id)
-  redis.call('ZREM', '{OPEN}', id)
-  if job[1] ~= 'queued' then return 0 end
-  redis.call('HSET', key, 'status', status, 'total_ms', now - job[5], unpack(fields))
-  redis.call('HDEL', key, 'reply_to', 'photo_bytes', 'waiting_for')
-  redis.call('DEL', '{PHOTO}' .. id)
-  redis.call('DECRBY', '{PHOTO_BYTES}', job[4])
-  count(job[2], status == 'done' and 'poems' or 'failed', 1)
-  if status == 'failed' then redis.call('EXPIRE', key, {2 * DAY_SECONDS}) end
-  if job[3] then
-    redis.call('XADD', '{OUTBOX}', '*', 'to', job[3], 'poem', id)
-  else
-    redis.call('XADD', '{FINISHED}', 'MAXLEN', '~', 1000, '*', 'poem', id)
-  end
-  return 1
-end
-"""
-
-
-def lua(body: str) -> str:
-    """A script that can use `now`, `count` and `finish`."""
-    return _PRELUDE + body
 
 
 def require_version(stored: bytes | None) -> None:

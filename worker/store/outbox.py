@@ -9,17 +9,18 @@ from redis.asyncio import Redis
 from redis.exceptions import ResponseError
 
 from worker.jobs import Destination
-from worker.store.layout import DAY_SECONDS, ONCE, OUTBOX, lua
+from worker.store.layout import CARD, DAY_SECONDS, ONCE, OPEN, OUTBOX
 
 # An entry is held by being touched, not by who read it, so all front ends share one name.
 _GROUP = _CONSUMER = "senders"
 ABANDONED_MS = 10_000
 
-_POST = lua(f"""
+_POST = f"""
+if ARGV[5] ~= '' and not redis.call('ZSCORE', '{OPEN}', ARGV[5]) then return end
 if redis.call('SET', '{ONCE}' .. ARGV[1], 1, 'NX', 'EX', {DAY_SECONDS}) then
-  redis.call('XADD', '{OUTBOX}', '*', 'to', ARGV[2], 'text', ARGV[3])
+  redis.call('XADD', '{OUTBOX}', '*', 'to', ARGV[2], 'text', ARGV[3], 'markup', ARGV[4])
 end
-""")
+"""
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Letter:
     to: Destination
     poem: str  # the id of a finished job, or else empty
     text: str
+    markup: str  # the text's buttons as Telegram's JSON, or else empty
 
     @property
     def posted(self) -> float:
@@ -40,9 +42,11 @@ class Outbox:
         self._redis: Any = redis
         self._post = redis.register_script(_POST)
 
-    async def post(self, key: str, to: Destination, text: str) -> None:
-        """Only the first text posted under a key is sent."""
-        await self._post(args=[key, json.dumps(asdict(to)), text])
+    async def post(
+        self, key: str, to: Destination, text: str, markup: str = "", while_open: str = ""
+    ) -> None:
+        """Only the first text posted under a key is sent. None is, once `while_open` has ended."""
+        await self._post(args=[key, json.dumps(asdict(to)), text, markup, while_open])
 
     async def take(self, most: int, in_hand: Collection[str]) -> list[Letter]:
         """New entries, and those whose front end has died. Call it at least every few seconds:
@@ -68,8 +72,7 @@ class Outbox:
             Letter(
                 id_.decode(),
                 Destination(**json.loads(fields[b"to"])),
-                fields.get(b"poem", b"").decode(),
-                fields.get(b"text", b"").decode(),
+                *(fields.get(name, b"").decode() for name in (b"poem", b"text", b"markup")),
             )
             for id_, fields in entries
             if fields
@@ -77,4 +80,5 @@ class Outbox:
 
     async def acknowledge(self, letter: Letter) -> None:
         async with self._redis.pipeline() as transaction:
-            await transaction.xack(OUTBOX, _GROUP, letter.id).xdel(OUTBOX, letter.id).execute()
+            transaction.xack(OUTBOX, _GROUP, letter.id).xdel(OUTBOX, letter.id)
+            await transaction.delete(CARD + letter.poem).execute()

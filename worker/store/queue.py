@@ -3,48 +3,70 @@
 import hmac
 import json
 import secrets
-from base64 import urlsafe_b64encode
+from base64 import b32encode
 from collections.abc import AsyncIterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from datetime import UTC, datetime
 from itertools import chain
 from typing import Any, NamedTuple
 
 from redis.asyncio import BlockingConnectionPool, Redis
 
-from poetcore.poem import Poem
 from poetcore.request import Request
-from worker.jobs import BusyError, Origin, Outcome, Status, Tally
+from poetcore.text import Text
+from worker.jobs import BusyError, Origin, Outcome, input_kind, request_as_json
 from worker.store import layout
-from worker.store.layout import DUE, FINISHED, OPEN, PHOTO, PHOTO_BYTES, POEM, TASKS, WORKERS, lua
+from worker.store.layout import (
+    ASKED,
+    CARD,
+    DUE,
+    FINISHED,
+    OPEN,
+    PHOTO,
+    PHOTO_BYTES,
+    POEM,
+    TASKS,
+    WORKERS,
+)
+from worker.store.scripts import lua
 
 DEADLINE_SECONDS = 120
 MAX_OPEN_JOBS = 500
 MAX_WAITING_PHOTO_BYTES = 256 * 1024 * 1024
 _PHOTO_SECONDS = 600  # only a backstop: finishing a job deletes its photo
 _GRACE_MS = 500  # a job due for longer than this has lost its task
+_TOO_LATE = Text("No poet was free in time. Please try again.")
 
 _SUBMIT = lua(f"""
-local id, photo = ARGV[1], ARGV[2]
-if redis.call('EXISTS', '{POEM}' .. id) == 1 then return 0 end
+local job, photo, hold = read(ARGV[1]), ARGV[2], tonumber(ARGV[3])
+if job.status then
+  -- A request that was held for more gives way to one that is whole.
+  if hold > 0 or job.held ~= '1' or job.attempts ~= '0' or job.status ~= 'queued' then return 0 end
+  erase(job.id)
+end
 local waiting = tonumber(redis.call('GET', '{PHOTO_BYTES}') or 0)
 if redis.call('ZCARD', '{OPEN}') >= {MAX_OPEN_JOBS}
     or waiting + #photo > {MAX_WAITING_PHOTO_BYTES} then
   return -1
 end
-redis.call('HSET', '{POEM}' .. id, 'status', 'queued', 'created', now, 'attempts', 0,
-  'photo_bytes', #photo, unpack(ARGV, 3))
+redis.call('HSET', job.key, 'status', 'queued', 'created', now, 'attempts', 0,
+  'photo_bytes', #photo, unpack(ARGV, 4))
+if hold > 0 then redis.call('HSET', job.key, 'held', 1) end
 if #photo > 0 then
-  redis.call('SET', '{PHOTO}' .. id, photo, 'EX', {_PHOTO_SECONDS})
+  redis.call('SET', '{PHOTO}' .. job.id, photo, 'EX', {_PHOTO_SECONDS})
   redis.call('INCRBY', '{PHOTO_BYTES}', #photo)
 end
-redis.call('ZADD', '{DUE}', now, id)
-redis.call('ZADD', '{OPEN}', now, id)
+redis.call('ZADD', '{DUE}', now + hold, job.id)
+redis.call('ZADD', '{OPEN}', now, job.id)
+job = read(job.id)
+local expired = now - {1000 * (layout.FAILED_SECONDS + layout.DAY_SECONDS)}
+redis.call('ZREMRANGEBYLEX', '{ASKED}' .. job.author, '[-:', '(-:' .. string.format('%d', expired))
+redis.call('ZADD', '{ASKED}' .. job.author, 0, entry(job))
 return 1
 """)
 _SWEEP = lua(f"""
 for _, id in ipairs(redis.call('ZRANGEBYSCORE', '{OPEN}', '-inf', now - ARGV[1])) do
-  local reason = redis.call('HGET', '{POEM}' .. id, 'waiting_for')
-  finish(id, 'failed', {{'error', reason or 'No poet was free in time. Please try again.'}})
+  fail(id, redis.call('HGET', '{POEM}' .. id, 'waiting_for') or '{_TOO_LATE}')
 end
 return redis.call('LLEN', '{TASKS}') == 0
   and redis.call('ZCOUNT', '{DUE}', '-inf', now - {_GRACE_MS}) or 0
@@ -80,44 +102,59 @@ class Queue:
         await client.set(layout.SECRET, secrets.token_hex(32), nx=True)
         return cls(redis, await client.get(layout.SECRET))
 
+    async def admin_token(self) -> str:
+        """Made on first use, and the same for every front end."""
+        await self._redis.set(layout.ADMIN_TOKEN, secrets.token_urlsafe(24), nx=True)
+        return str((await self._redis.get(layout.ADMIN_TOKEN)).decode())
+
     def keyed_hash(self, *parts: object) -> str:
         """A stable, unguessable name for a person, a chat or a message."""
         digest = hmac.digest(self._secret, ":".join(map(str, parts)).encode(), "sha256")
-        return urlsafe_b64encode(digest[:15]).decode()
+        return b32encode(digest[:15]).decode().lower()
 
-    async def submit(self, id_: str, request: Request, origin: Origin) -> bool:
-        """False if a job of this id was submitted before."""
-        asked = {name: value for name, value in vars(request).items() if name != "photo"}
-        asked["seed"] = secrets.randbits(32) if request.seed is None else request.seed
+    async def submit(self, id_: str, request: Request, origin: Origin, hold: float = 0) -> bool:
+        """False if a job of this id was submitted before.
+
+        A job on `hold` waits that many seconds, and gives way to one of its id that is not held.
+        """
+        seeded = replace(request, seed=secrets.randbits(32)) if request.seed is None else request
         fields = {
-            "input": "words" if request.photo is None else "photo",
-            "request": json.dumps(asked, ensure_ascii=False),
+            "request": request_as_json(seeded),
+            "day": str(datetime.now(UTC).date()),
+            "input": input_kind(request, origin),
             "form": request.form,
             "scope": origin.scope,
             "channel": origin.channel,
             "author": origin.author,
+            "language": origin.language,
+            "card": int(origin.card),
+            "from_photo": int(origin.from_photo),
             "file_id": origin.file_id,
         }
         if origin.reply_to:
             fields["reply_to"] = json.dumps(asdict(origin.reply_to))
-        stored = await self._submit(args=[id_, request.photo or b"", *chain(*fields.items())])
-        if stored < 0:
+        arguments: list[Any] = [
+            id_,
+            request.photo or b"",
+            int(1000 * hold),
+            *chain(*fields.items()),
+        ]
+        if (stored := await self._submit(args=arguments)) < 0:
             raise BusyError("Too many poems are waiting. Please try again in a minute.")
         return bool(stored)
 
     async def outcome(self, id_: str) -> Outcome | None:
-        names = ("status", "scope", "poem", "error", "up", "down")
-        status, scope, poem, error, up, down = await self._redis.hmget(POEM + id_, names)
-        if not status:
-            return None
-        return Outcome(
-            id_,
-            scope.decode(),
-            Status(status.decode()),
-            Poem.from_dict(json.loads(poem)) if poem else None,
-            error.decode() if error else None,
-            Tally(int(up or 0), int(down or 0)),
-        )
+        fields = await self._redis.hgetall(POEM + id_)
+        return Outcome.from_fields(id_, fields) if fields else None
+
+    async def place(self, id_: str) -> int | None:
+        """In the queue, from 1. None once the job has ended."""
+        ahead = await self._redis.zrank(OPEN, id_)
+        return None if ahead is None else int(ahead) + 1
+
+    async def card(self, id_: str) -> bytes | None:
+        found: bytes | None = await self._redis.get(CARD + id_)
+        return found
 
     async def finished(self) -> AsyncIterator[str]:
         """The ids of web jobs as they finish. Every front end sees them all."""

@@ -1,0 +1,165 @@
+"""The Lua that every script shares. A job or a vote changes only here, with all its counters."""
+
+from worker.figures import BUCKETS_AN_OCTAVE
+from worker.store.layout import (
+    ASKED,
+    CARD,
+    DIMENSIONS,
+    DUE,
+    EVERYTHING,
+    FAILED_SECONDS,
+    FINISHED,
+    OPEN,
+    OUTBOX,
+    PHOTO,
+    PHOTO_BYTES,
+    POEM,
+    STATS,
+    TOP,
+    VALUES,
+    VOTED,
+    VOTERS,
+    VOTES,
+)
+
+# Times are milliseconds by Redis's clock, the only one that every machine shares.
+_BASICS = f"""
+local clock = redis.call('TIME')
+local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
+local dimensions = {{{", ".join(map(repr, DIMENSIONS))}}}
+
+local function read(id)
+  local job, fields = {{id = id, key = '{POEM}' .. id}}, redis.call('HGETALL', '{POEM}' .. id)
+  for at = 1, #fields, 2 do job[fields[at]] = fields[at + 1] end
+  return job
+end
+
+-- In its author's index, which sorts by name: by where it is shown, and then by time.
+local function entry(job)
+  return (job.status == 'done' and job.scope or '-') .. ':' .. job.created .. ':' .. job.id
+end
+"""
+_COUNTING = f"""
+local function cells(job)
+  local found = {{'{EVERYTHING}', 'scope:' .. job.scope}}
+  for _, name in ipairs(dimensions) do
+    if job[name] then table.insert(found, name .. ':' .. job[name]) end
+  end
+  return found
+end
+
+local function add(key, field, change)
+  if change ~= 0 and redis.call('HINCRBY', key, field, change) == 0 then
+    redis.call('HDEL', key, field)
+  end
+end
+
+local function count_job(job, sign)
+  local bucket = math.ceil({BUCKETS_AN_OCTAVE} * math.log(math.max(1, job.total_ms)) / math.log(2))
+  local result = job.status == 'done' and 'poems' or job.refused and 'refused' or 'failed'
+  for _, cell in ipairs(cells(job)) do
+    add('{STATS}' .. cell, result, sign)
+    if job.status == 'done' then add('{STATS}' .. cell, 'ms:' .. bucket, sign) end
+  end
+  for _, name in ipairs(dimensions) do
+    if job[name] and redis.call('ZINCRBY', '{VALUES}' .. name, sign, job[name]) == '0' then
+      redis.call('ZREM', '{VALUES}' .. name, job[name])
+    end
+  end
+end
+
+-- A vote is '1', '-1', or '-1:' and a reason; '' is none.
+local function sides(vote)
+  return vote == '1' and 1 or 0, vote:sub(1, 1) == '-' and 1 or 0
+end
+
+local function set_vote(job, voter, vote)
+  local votes = '{VOTES}' .. job.id
+  local before = redis.call('HGET', votes, voter) or ''
+  if vote == before then return end
+  local rated = redis.call('EXISTS', votes)
+  redis.call('HSET', votes, voter, vote)
+  if vote == '' then redis.call('HDEL', votes, voter) end
+  redis.call(vote == '' and 'SREM' or 'SADD', '{VOTED}' .. voter, job.id)
+  rated = redis.call('EXISTS', votes) - rated
+
+  local up, down = sides(vote)
+  local was_up, was_down = sides(before)
+  up, down = up - was_up, down - was_down
+  for _, cell in ipairs(cells(job)) do
+    local stats, voters = '{STATS}' .. cell, '{VOTERS}' .. cell
+    -- The voter's own 👍 and votes here, before and after. Their sums give the variance by voter.
+    local u, n = (redis.call('HGET', voters, voter) or '0 0'):match('(%d+) (%d+)')
+    local new_u, new_n = u + up, n + up + down
+    if new_n == 0 then
+      redis.call('HDEL', voters, voter)
+    else
+      redis.call('HSET', voters, voter, new_u .. ' ' .. new_n)
+    end
+    local changes = {{up = up, down = down, rated = rated, uu = new_u * new_u - u * u,
+      un = new_u * new_n - u * n, nn = new_n * new_n - n * n,
+      voters = math.min(1, new_n) - math.min(1, n + 0)}}
+    for field, change in pairs(changes) do add(stats, field, change) end
+    if #before > 2 then add(stats, 'reason:' .. before:sub(4), -1) end
+    if #vote > 2 then add(stats, 'reason:' .. vote:sub(4), 1) end
+  end
+  local liked = redis.call('HINCRBY', job.key, 'up', up)
+    - redis.call('HINCRBY', job.key, 'down', down)
+  if liked > 0 then
+    redis.call('ZADD', '{TOP}' .. job.scope, liked, job.id)
+  else
+    redis.call('ZREM', '{TOP}' .. job.scope, job.id)
+  end
+end
+"""
+_ENDING = f"""
+local function dequeue(job)
+  redis.call('ZREM', '{DUE}', job.id)
+  redis.call('ZREM', '{OPEN}', job.id)
+  if job.status == 'queued' then
+    redis.call('DEL', '{PHOTO}' .. job.id)
+    redis.call('DECRBY', '{PHOTO_BYTES}', job.photo_bytes)
+  end
+end
+
+-- The first result wins. Returns 1 if this was it.
+local function finish(id, status, fields)
+  local job = read(id)
+  dequeue(job)
+  if job.status ~= 'queued' then return 0 end
+  redis.call('ZREM', '{ASKED}' .. job.author, entry(job))
+  redis.call('HSET', job.key, 'status', status, 'total_ms', now - job.created, unpack(fields))
+  job = read(id)
+  redis.call('HDEL', job.key, 'reply_to', 'photo_bytes', 'waiting_for', 'held')
+  redis.call('ZADD', '{ASKED}' .. job.author, 0, entry(job))
+  count_job(job, 1)
+  if status == 'failed' then redis.call('EXPIRE', job.key, {FAILED_SECONDS}) end
+  if job.reply_to then
+    redis.call('XADD', '{OUTBOX}', '*', 'to', job.reply_to, 'poem', id)
+  else
+    redis.call('XADD', '{FINISHED}', 'MAXLEN', '~', 1000, '*', 'poem', id)
+  end
+  return 1
+end
+
+local function fail(id, message)
+  finish(id, 'failed', {{'error', cjson.encode({{template = message}})}})
+end
+
+-- As if it had never been asked for. Returns 1 if there was such a job.
+local function erase(id)
+  local job = read(id)
+  if not job.status then return 0 end
+  dequeue(job)
+  for _, voter in ipairs(redis.call('HKEYS', '{VOTES}' .. id)) do set_vote(job, voter, '') end
+  if job.status ~= 'queued' then count_job(job, -1) end
+  redis.call('ZREM', '{ASKED}' .. job.author, entry(job))
+  redis.call('DEL', job.key, '{CARD}' .. id)
+  return 1
+end
+"""
+
+
+def lua(body: str) -> str:
+    """A script that can use `now` and the functions above."""
+    return _BASICS + _COUNTING + _ENDING + body
