@@ -1,14 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
+FONT := fonts-lxgw-wenkai /usr/share/fonts/truetype/lxgw-wenkai/LXGWWenKai-Regular.ttf
 
 .PHONY: run test
 
 run: .venv/installed
 	@scripts/need redis-server
+	@! command -v apt-get >/dev/null || scripts/need $(FONT) || true
 	@exec $(BIN)/poetbot serve
 
 test: .venv/installed-dev
 	@scripts/need redis-server
+	@scripts/need $(FONT) || echo "The tests of cards need LXGW WenKai."
 	@scripts/need chromium || echo "The browser tests will be skipped."
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check

@@ -2,14 +2,22 @@
 
 import argparse
 import json
+import os
 import sys
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
+from poetcore.cli.options import positive
 from poetcore.console import use_utf8_output
 from poetcore.errors import InputError
 
 if TYPE_CHECKING:
+    from collections.abc import Awaitable, Callable
+
+    from redis.asyncio import Redis
+
     from bot.settings import Settings
+
+T = TypeVar("T")
 
 
 def _check_model(settings: "Settings") -> None:
@@ -18,9 +26,10 @@ def _check_model(settings: "Settings") -> None:
     from poetcore.bundle import FILES, Bundle
     from poetcore.themes.lexicon import Lexicon
 
-    bundle = Bundle.open(settings.bundle)
-    for name in FILES:
-        bundle.file(name)
+    for folder in {settings.bundle, settings.bundle_b or settings.bundle}:
+        bundle = Bundle.open(folder)
+        for name in FILES:
+            bundle.file(name)
     if settings.lexicon:
         Lexicon.read_shixuehanying(settings.lexicon)
     if settings.blocklist:
@@ -44,20 +53,45 @@ def _worker(settings: "Settings", _: argparse.Namespace) -> None:
     run_worker(settings)
 
 
-def _stats(settings: "Settings", options: argparse.Namespace) -> None:
+def _with_store(settings: "Settings", work: "Callable[[Redis], Awaitable[T]]") -> T:
     import asyncio
 
-    from bot.texts import statistics_text
     from worker.store.queue import Queue, connect
-    from worker.store.votes import Votes
 
-    async def show() -> None:
+    async def run() -> T:
         async with connect(settings.store_url) as redis:
             await Queue.open(redis)
-            figures = await Votes(redis).statistics()
-        print(json.dumps(figures.as_dict()) if options.json else statistics_text(figures))
+            return await work(redis)
 
-    asyncio.run(show())
+    return asyncio.run(run())
+
+
+def _stats(settings: "Settings", options: argparse.Namespace) -> None:
+    from bot.report import report_text
+    from worker.store.statistics import MOST_ROWS, Statistics
+
+    report = _with_store(
+        settings, lambda redis: Statistics(redis).report(min(options.rows, MOST_ROWS))
+    )
+    print(json.dumps(report, ensure_ascii=False) if options.json else report_text(report))
+
+
+def _export(settings: "Settings", options: argparse.Namespace) -> None:
+    from bot.export import export
+    from worker.store.archive import Archive
+
+    as_csv = options.format == "csv"
+    _with_store(settings, lambda redis: export(Archive(redis), sys.stdout, as_csv, options.votes))
+    sys.stdout.flush()
+
+
+def _delete(settings: "Settings", options: argparse.Namespace) -> None:
+    from worker.store.archive import Archive
+
+    id_ = options.id.strip().removeprefix("'")  # as a CSV export may have it
+    if not _with_store(settings, lambda redis: Archive(redis).erase(id_)):
+        raise InputError(f"There is no poem {id_}.")
+    print(f"Poem {id_} and its votes are erased.")
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -74,7 +108,15 @@ def _parser() -> argparse.ArgumentParser:
     commands.add_parser("worker", help="run a worker alone").set_defaults(run=_worker)
     stats = commands.add_parser("stats", help="print poems, votes and satisfaction")
     stats.add_argument("--json", action="store_true")
+    stats.add_argument("--rows", type=positive, default=30, help="days and themes; default: 30")
     stats.set_defaults(run=_stats)
+    export = commands.add_parser("export", help="write every poem and vote to standard output")
+    export.add_argument("--format", choices=["jsonl", "csv"], default="jsonl")
+    export.add_argument("--votes", action="store_true", help="a row for each vote, not each poem")
+    export.set_defaults(run=_export)
+    delete = commands.add_parser("delete", help="erase a poem and its votes")
+    delete.add_argument("id", help='from "Why this?", the API or an export')
+    delete.set_defaults(run=_delete)
     return parser
 
 
@@ -92,6 +134,9 @@ def main() -> None:
         options.run(settings, options)
     except InputError as error:
         sys.exit(f"poetbot: {error}")
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # as with `| head`
+        sys.exit(141)
     except RedisError as error:
         hint = "Check REDIS_URL." if settings.redis_url else "Is `poetbot serve` running?"
         sys.exit(f"poetbot: Redis does not answer ({error}) {hint}")

@@ -66,14 +66,18 @@ async def _run(settings: Settings, with_worker: bool) -> None:
             command = [sys.executable, "-P", "-m", "bot", "worker"]
             await stack.enter_async_context(supervised("The worker", command))
 
-        runner = web.AppRunner(
-            create_web_app(service, settings), access_log=None, shutdown_timeout=1
-        )
+        given = settings.admin_token
+        token = given.get_secret_value().strip() if given else await service.queue.admin_token()
+        runner = web.AppRunner(create_web_app(service, token), access_log=None, shutdown_timeout=1)
         await runner.setup()
         stack.push_async_callback(runner.cleanup)
         site = web.SockSite(runner, listener)
         await site.start()
         log.info("The web page is at %s", site.name)
+        # After the #, a token reaches no proxy's log. The operator's own is not shown.
+        print(
+            f"The dashboard is at {site.name}/dashboard{'' if given else '#' + token}", flush=True
+        )
 
         try:
             async with asyncio.TaskGroup() as loops:

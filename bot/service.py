@@ -15,8 +15,11 @@ from poetcore.reading.reader import Reader
 from poetcore.request import Request
 from worker.broker import WRITE_TASK
 from worker.jobs import Origin, Outcome, Status
+from worker.store.archive import Archive
+from worker.store.chats import Chats
 from worker.store.outbox import Outbox
 from worker.store.queue import Queue
+from worker.store.statistics import Statistics
 from worker.store.votes import Votes
 
 _SWEEP_SECONDS = 0.5
@@ -39,23 +42,26 @@ async def keep_running(step: Callable[[], Awaitable[None]]) -> None:
 
 class Service:
     def __init__(self, redis: Redis, queue: Queue, celery: Celery, reader: Reader) -> None:
-        self.queue, self.votes, self.outbox, self.reader = (
-            queue,
-            Votes(redis),
-            Outbox(redis),
-            reader,
-        )
+        self.queue, self.reader = queue, reader
+        self.votes, self.outbox, self.chats = Votes(redis), Outbox(redis), Chats(redis)
+        self.archive, self.statistics = Archive(redis), Statistics(redis)
         self._celery = celery
         self._tasks_owed = asyncio.Semaphore(0)
         self._finishing: WeakValueDictionary[str, asyncio.Event] = WeakValueDictionary()
 
-    def chat_scope(self, chat_id: int) -> str:
+    def chat_key(self, chat_id: int) -> str:
         return self.queue.keyed_hash("chat", chat_id)
 
-    async def submit(self, id_: str, request: Request, origin: Origin) -> bool:
+    def person_key(self, user_id: int) -> str:
+        return self.queue.keyed_hash("person", user_id)
+
+    async def move_chat(self, old_id: int, new_id: int) -> None:
+        await self.chats.move(self.chat_key(old_id), self.chat_key(new_id))
+
+    async def submit(self, id_: str, request: Request, origin: Origin, hold: float = 0) -> bool:
         """Once this returns, the job will end in a poem or a failure. False for a repeated id."""
-        if new := await self.queue.submit(id_, request, origin):
-            self._tasks_owed.release()
+        if new := await self.queue.submit(id_, request, origin, hold):
+            asyncio.get_running_loop().call_later(hold, self._tasks_owed.release)
         return new
 
     async def wait(self, id_: str, seconds: float) -> Outcome | None:

@@ -1,63 +1,113 @@
-"""What the bot says. It is all plain text, so nothing that a user wrote can become markup."""
+"""What the bot says, as rows to translate. It is plain text, so no user's words become markup."""
 
-from worker.jobs import Outcome, Statistics
+from poetcore.poem import punctuate
+from poetcore.prosody.findings import Report
+from poetcore.text import Text, listed
+from worker.figures import Figures
+from worker.jobs import Outcome, Reason
 
-COMMANDS = {
-    "poem": "作诗 Write a poem: /poem 明月",
-    "acrostic": "藏头诗 An acrostic: /acrostic 春夏秋冬",
-    "continue": "续写 Continue your first line",
-    "rewrite": "改一句 Reply to a poem: /rewrite 3",
-    "check": "检查格律 Check a poem's metre",
-    "segment": "分词 Cut verse into words",
-    "stats": "统计 Poems and votes in this chat",
-    "help": "帮助 How to use the bot",
+FAULT = Text("Something went wrong. Please try again.")
+NO_SUCH_POEM = Text("There is no such poem.")
+REASONS = {
+    Reason.OFF_TOPIC: Text("Off topic"),
+    Reason.UNREADABLE: Text("Reads badly"),
+    Reason.DULL: Text("Dull"),
 }
-HELP = """\
-发一张照片或几个字，我写一首诗。
-Send a photo or a few words, and get a classical Chinese poem.
-
-明月 · 想家了 · 五绝 梅花 · homesick
-秋夜 七律 新韵 繁体 · 登楼 押尤韵
-
-/acrostic 春夏秋冬
-/continue 独坐小窗前
-/rewrite 3 回复一首诗 in reply to a poem
-
-在群里 In a group:
-/poem@{bot} 明月
-也可以用 /poem@{bot} 回复一张照片。 Or reply to a photo with it.
-
-/check 白日依山尽，黄河入海流。欲穷千里目，更上一层楼。
-/check 新韵 … 按中华新韵检查 checks by 中华新韵
-/segment 白日依山尽
-/stats"""
-NO_THEME = "请给一个主题，或回复一张照片。\nGive a theme, or reply to a photo: /poem@{bot} 明月"
-NO_POEM = "请在命令后贴上诗，或回复一首诗。\nPaste the poem after the command, or reply to one."
-NO_ACROSTIC = "请给二到八个字。\nGive 2-8 characters: /acrostic@{bot} 春夏秋冬"
-NO_FIRST_LINE = "请给一句五言或七言。\nGive a line of 5 or 7 characters: /continue@{bot} 独坐小窗前"
-NO_REWRITE = (
-    "请回复一首诗，并写上第几句。\nReply to a poem with the line's number: /rewrite@{bot} 3"
-)
-UNREADABLE = "我只看得懂照片和文字。\nI can only read photos and words."
-DOWNLOAD_FAILED = (
-    "照片下载失败，请再发一次。\nI could not download the picture. Please send it again."
-)
-FAULT = "出错了，请再试一次。\nSomething went wrong. Please try again."
-VOTED = {1: "👍 谢谢！ Thank you!", -1: "👎 已记下。 Noted.", 0: "已撤回。 Vote taken back."}
-NO_SUCH_POEM = "找不到这首诗。 This poem is not known here."
 
 
-def outcome_text(outcome: Outcome) -> str:
-    if outcome.poem:
-        themes = f"主题 Theme: {'、'.join(outcome.poem.themes)}"
-        return "\n".join([str(outcome.poem), "", themes, *(n.text for n in outcome.poem.notes)])
-    return outcome.error or FAULT
+def help_rows(bot: str, in_group: bool) -> list[str]:
+    at = f"@{bot}" if in_group else ""
+    opening = [
+        Text("Send a photo or a few words, and get a classical Chinese poem. Try:"),
+        "明月\n祝妈妈生日快乐\n写一首关于秋天的五言绝句\n登楼 七律 押尤韵 繁体\nhomesick",
+    ]
+    in_a_group = [
+        Text("Ask for a classical Chinese poem:"),
+        f"/poem{at} 明月\n/poem{at} 祝大家新年快乐 七律",
+        Text("Or reply to a photo or a message with /poem{at}.", at=at),
+    ]
+    return [
+        *(in_a_group if in_group else opening),
+        "",
+        Text("/acrostic{at} 春夏秋冬 — these characters head the lines", at=at),
+        Text("/continue{at} 独坐小窗前 — go on from your first line", at=at),
+        Text("/rewrite{at} 3 — in reply to a poem, change that line", at=at),
+        Text("/check{at} — with a poem, or in reply to one: check its metre", at=at),
+        Text("/settings{at} — form, script, rhyme book, card or text", at=at),
+        f"/history{at} · /top{at} · /stats{at} · /forget{at}",
+    ]
 
 
-def statistics_text(figures: Statistics) -> str:
-    share = "—" if figures.satisfaction is None else f"{figures.satisfaction:.0%}"
-    return (
-        f"诗 Poems: {figures.poems}\n"
-        f"投票 Votes: {figures.votes} (👍 {figures.up} · 👎 {figures.down})\n"
-        f"满意度 Satisfaction: {share}"
-    )
+def outcome_rows(outcome: Outcome) -> list[str]:
+    if not (poem := outcome.poem):
+        return [outcome.error or FAULT]
+    themes = Text("Theme: {themes}", themes="、".join(poem.themes))
+    return [str(poem), "", themes, *(note.text for note in poem.notes)]
+
+
+def why_rows(outcome: Outcome, report: Report) -> list[str]:
+    if not (poem := outcome.poem):
+        return [NO_SUCH_POEM]
+    themes, others = "、".join(poem.themes), [n for n in poem.choices if n not in poem.themes]
+    rows: list[str] = [f"《{poem.title}》"]
+    if outcome.origin.from_photo:
+        rows.append(Text("Read from the photo and its caption: {themes}", themes=themes))
+    else:
+        rows.append(Text("Theme: {themes}", themes=themes))
+    if others:
+        rows.append(Text("Also considered: {themes}", themes="、".join(others)))
+    if poem.phrase:
+        rows.append(Text("Key phrase of line 1: {phrase}", phrase=poem.phrase))
+    rows.append(" · ".join(filter(None, (report.form, report.pattern, report.book))))
+    if report.rhyme:
+        rhymed = poem.lines[: "不入韵" not in (report.pattern or "")] + poem.lines[1::2]
+        chars = "、".join(line[-1] for line in rhymed)
+        rows.append(Text("Rhyme: {group} ({chars})", group=report.rhyme, chars=chars))
+    for words, tones, pinyin in zip(report.words, report.tones, outcome.pinyin, strict=True):
+        rows += ["", f"{'/'.join(words)}  {tones}", pinyin]
+    key = Text("/ is a word break. 平 is a level tone, 仄 an oblique one, and 中 can be either.")
+    return [*rows, "", key, Text("Poem id: {id}", id=outcome.id)]
+
+
+def listing_rows(heading: str, outcomes: list[Outcome]) -> list[str]:
+    rows = [heading]
+    for outcome in outcomes:
+        if poem := outcome.poem:
+            votes = f" 👍 {outcome.votes.up}" if outcome.votes.up else ""
+            rows += ["", f"《{poem.title}》{votes}", "".join(punctuate(poem.lines))]
+    return rows
+
+
+def percent(share: float | None) -> str:
+    return "—" if share is None else f"{share:.0%}"
+
+
+def statistics_rows(figures: Figures) -> list[str]:
+    shown = figures.as_dict()
+    rows: list[str] = [
+        Text(
+            "Poems: {poems} ({rated} rated)",
+            poems=figures.poems,
+            rated=percent(shown["rated_share"]),
+        ),
+        Text(
+            "Votes: {votes} (👍 {up} · 👎 {down}). Voters: {voters}",
+            **{name: shown[name] for name in ("votes", "up", "down", "voters")},
+        ),
+    ]
+    if figures.votes:
+        share, low, high = map(percent, (figures.satisfaction, *shown["interval"]))
+        message = "Satisfaction: {share} (95% interval {low} to {high})"
+        rows.append(Text(message, share=share, low=low, high=high))
+    if reasons := [
+        Text("{reason} {count}", reason=label, count=shown["reasons"][reason])
+        for reason, label in REASONS.items()
+        if shown["reasons"][reason]
+    ]:
+        rows.append(Text("Reasons for 👎: {reasons}", reasons=listed(reasons)))
+    if figures.poems:
+        message = "Wait: half within {p50} ms, 90% within {p90} ms, 99% within {p99} ms"
+        rows.append(Text(message, **shown["latency_ms"]))
+    if shown["failure_rate"] is not None:
+        rows.append(Text("Failures: {rate:.1%}", rate=shown["failure_rate"]))
+    return rows

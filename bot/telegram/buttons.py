@@ -1,83 +1,142 @@
-"""The 👍 and 👎 buttons."""
+"""Answers button presses. A client can send any data, so each part of it is checked."""
 
 import asyncio
-import re
 from contextlib import suppress
+from dataclasses import replace
 
-from telegram import Bot, CallbackQuery, InlineKeyboardButton, InlineKeyboardMarkup, Message, Update
+from telegram import CallbackQuery, InlineKeyboardMarkup, Update
 from telegram.error import RetryAfter, TelegramError
 
 from bot import texts
-from bot.service import Service
-from bot.telegram.background import Background, seconds_to_wait
-from worker.jobs import Tally
+from bot.language import translate
+from bot.telegram import asking
+from bot.telegram.background import seconds_to_wait
+from bot.telegram.keyboards import SETTINGS, Action, poem_keyboard, settings_keyboard
+from bot.telegram.messages import destination_of
+from bot.telegram.turn import Front, Turn
+from poetcore.errors import InputError
+from poetcore.poem import Poem
+from poetcore.text import Text
+from worker.jobs import BusyError, Outcome, Reason
 
-_VOTE = re.compile(r"vote:([\w-]+):(1|-1)", re.ASCII)
 _EDIT_SECONDS = 1
-
-
-def vote_buttons(poem: str, tally: Tally) -> InlineKeyboardMarkup:
-    return InlineKeyboardMarkup.from_row(
-        [
-            InlineKeyboardButton(
-                f"{face} {count or ''}".strip(), callback_data=f"vote:{poem}:{value}"
-            )
-            for face, count, value in (("👍", tally.up, 1), ("👎", tally.down, -1))
-        ]
-    )
-
-
-def poem_shown_in(message: Message) -> str | None:
-    """The id of the poem in one of the bot's messages, which its buttons carry."""
-    rows = message.reply_markup.inline_keyboard if message.reply_markup else ()
-    matches = (_VOTE.fullmatch(str(button.callback_data)) for row in rows for button in row)
-    return next((match[1] for match in matches if match), None)
+_VOTED = {
+    1: Text("👍 Thank you!"),
+    -1: Text("👎 Noted. What was wrong? Tap a reason."),
+    0: Text("Vote taken back."),
+}
+_WRITING = Text("Writing…")
+_UNKNOWN = Text("This button no longer works.")
 
 
 async def _toast(query: CallbackQuery, text: str) -> None:
-    with suppress(TelegramError):  # a late answer is refused, and the vote stands regardless
+    with suppress(TelegramError):  # a late answer is refused, and the press stands regardless
         await query.answer(text)
 
 
-class Voting:
-    def __init__(self, service: Service, background: Background) -> None:
-        self._service, self._background = service, background
-        self._to_show: dict[tuple[int, int], InlineKeyboardMarkup] = {}  # by chat and message
+class Buttons:
+    def __init__(self, front: Front) -> None:
+        self._front = front
+        # By chat and message.
+        self._to_show: dict[tuple[int, int], InlineKeyboardMarkup | None] = {}
 
     async def press(self, update: Update, _: object) -> None:
-        query, queue = update.callback_query, self._service.queue
-        if not query:
+        if not (query := update.callback_query) or not (message := query.message):
             return
-        # A client can send any data, so the vote counts only if this chat has that poem.
-        match, message, ballot = _VOTE.fullmatch(query.data or ""), query.message, None
-        if match and message:
-            ballot = await self._service.votes.cast(
-                match[1],
-                self._service.chat_scope(message.chat.id),
-                queue.keyed_hash("person", query.from_user.id),
-                int(match[2]),
-                press=queue.keyed_hash("press", query.id),
-            )
-            if ballot:
-                place = message.chat.id, message.message_id
-                if place not in self._to_show:
-                    self._background.start(self._show_counts(query.get_bot(), place))
-                self._to_show[place] = vote_buttons(match[1], ballot.tally)
-        text = texts.VOTED[ballot.value] if ballot else texts.NO_SUCH_POEM
-        self._background.start(_toast(query, text))
-
-    async def _show_counts(self, bot: Bot, place: tuple[int, int]) -> None:
-        """Edits count against the chat's rate, so a run of votes is merged into few."""
-        shown = None
+        key = self._front.service.queue.keyed_hash("press", query.id)
+        turn = await self._front.turn(key, message.chat, destination_of(message), query.from_user)
         try:
-            while (buttons := self._to_show[place]) != shown:
+            said = await self._act(turn, (query.data or "").split(":"))
+        except (InputError, BusyError) as error:
+            said = Text.of(error)
+        self._front.background.start(_toast(query, translate(said, turn.language)))
+
+    async def _act(self, turn: Turn, data: list[str]) -> str:
+        match data:
+            case [Action.FORGET, person]:
+                return await self._forget(turn, person)
+            case [Action.SET, name, value] if value in SETTINGS.get(name, ()):
+                turn.require_allowed()
+                return await self._set(turn, name, value)
+            case [action, id_, *details]:
+                turn.require_allowed()
+                if (outcome := await asking.shown_here(turn, id_)) and outcome.poem:
+                    return await self._on_poem(turn, outcome, outcome.poem, [action, *details])
+                return texts.NO_SUCH_POEM
+        return _UNKNOWN
+
+    async def _on_poem(self, turn: Turn, outcome: Outcome, poem: Poem, data: list[str]) -> str:
+        asked = outcome.request
+        match data:
+            case [Action.VOTE, "1" | "-1" as value]:
+                return await self._vote(turn, outcome, int(value), None)
+            case [Action.VOTE, "-1", reason] if reason in list(Reason):
+                return await self._vote(turn, outcome, -1, Reason(reason))
+            case [Action.WHY]:
+                [report] = turn.service.reader.check([poem.lines], poem.book)
+                await turn.say(*texts.why_rows(outcome, report))
+                return ""
+            case [Action.AGAIN]:
+                request = asked.again(poem)
+            case [Action.FORM]:
+                request = asked.again(poem, form=asked.next_form())
+            case [Action.LINE, line] if line in list("12345678"):
+                request = asked.again(poem, line=int(line))
+            case _:
+                return _UNKNOWN
+        await asking.again(turn, outcome, request)
+        return _WRITING
+
+    async def _vote(self, turn: Turn, outcome: Outcome, value: int, reason: Reason | None) -> str:
+        scope = turn.settings.scope
+        ballot = await turn.service.votes.cast(
+            outcome.id, scope, turn.person, value, reason, turn.key
+        )
+        if not ballot:
+            return texts.NO_SUCH_POEM
+        self._show(turn, poem_keyboard(replace(outcome, votes=ballot.tally)))
+        return Text("Noted. Thank you!") if reason else _VOTED[ballot.value]
+
+    async def _set(self, turn: Turn, name: str, value: str) -> str:
+        await turn.require_admin()
+        await turn.service.chats.set(turn.settings.scope, name, value)
+        settings = await turn.service.chats.settings(turn.settings.scope)
+        self._show(turn, settings_keyboard(settings, turn.language))
+        return Text("Saved.")
+
+    async def _forget(self, turn: Turn, person: str) -> str:
+        if person != turn.person:
+            # Anonymous admins ask as the group, and press as themselves.
+            if person != turn.service.person_key(turn.chat.id):
+                return Text("That button is someone else's. Send /forget for your own.")
+            await turn.require_admin()
+        count = await turn.service.archive.forget(person)
+        if person == turn.person:  # a private chat has its person's id
+            await turn.service.chats.clear(turn.service.chat_key(turn.sender))
+        self._show(turn, None)
+        await turn.say(
+            Text("Erased: your votes, and your requests with their poems ({count}).", count=count)
+        )
+        return ""
+
+    def _show(self, turn: Turn, buttons: InlineKeyboardMarkup | None) -> None:
+        place = turn.to.chat_id, turn.to.message_id
+        if place not in self._to_show:
+            self._front.background.start(self._edit_until_shown(place))
+        self._to_show[place] = buttons
+
+    async def _edit_until_shown(self, place: tuple[int, int]) -> None:
+        """Edits count against the chat's rate, so a run of presses is merged into few."""
+        shown: object = ...
+        try:
+            while (buttons := self._to_show[place]) is not shown:
                 try:
-                    await bot.edit_message_reply_markup(*place, reply_markup=buttons)
+                    await self._front.bot.edit_message_reply_markup(*place, reply_markup=buttons)
                 except RetryAfter as error:
                     await asyncio.sleep(seconds_to_wait(error))
                     continue
                 except TelegramError:
-                    pass  # unchanged, deleted or unreachable: the next vote tries again
+                    pass  # unchanged, deleted or unreachable: the next press tries again
                 shown = buttons
                 await asyncio.sleep(_EDIT_SECONDS)
         finally:

@@ -1,19 +1,24 @@
 """Sends what is in the outbox, and acknowledges each entry only once Telegram has it."""
 
 import asyncio
+import json
 import logging
 import time
+from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 from weakref import WeakValueDictionary
 
 from redis.exceptions import RedisError
-from telegram import Bot, ReplyParameters
+from telegram import Bot, ForceReply, InlineKeyboardMarkup, ReplyParameters
+from telegram.constants import MessageLimit
 from telegram.error import BadRequest, ChatMigrated, Forbidden, RetryAfter, TelegramError
 
 from bot import texts
+from bot.language import translate_rows
 from bot.service import Service
 from bot.telegram.background import Background, seconds_to_wait
-from bot.telegram.voting import vote_buttons
+from bot.telegram.keyboards import poem_keyboard
 from worker.store.layout import DAY_SECONDS
 from worker.store.outbox import Letter
 
@@ -21,6 +26,11 @@ _MAX_IN_HAND = 1000
 _MAX_PAUSE_SECONDS = 30
 
 log = logging.getLogger(__name__)
+
+
+def _fitted(text: str, limit: int) -> str:
+    """Telegram counts UTF-16 units."""
+    return text.encode("utf-16-le")[: 2 * limit].decode("utf-16-le", errors="ignore")
 
 
 class Delivery:
@@ -62,8 +72,8 @@ class Delivery:
             except ChatMigrated as error:
                 # The message that asked has another id in the new chat, so it is not quoted.
                 to = replace(letter.to, chat_id=error.new_chat_id, message_id=0)
+                await self._service.move_chat(letter.to.chat_id, to.chat_id)
                 letter = replace(letter, to=to)
-                await self._service.votes.move(letter.poem, self._service.chat_scope(to.chat_id))
             except (BadRequest, Forbidden) as error:
                 return log.warning("Telegram refused a reply for good: %s", error)
             except (TelegramError, RedisError) as error:
@@ -73,16 +83,33 @@ class Delivery:
         log.warning("Gave up on a reply that could not be sent for a day.")
 
     async def _send(self, letter: Letter) -> None:
-        text, buttons, to = letter.text or texts.FAULT, None, letter.to
-        if letter.poem and (outcome := await self._service.queue.outcome(letter.poem)):
-            text = texts.outcome_text(outcome)
-            buttons = vote_buttons(outcome.id, outcome.votes) if outcome.poem else None
+        to, text, card = letter.to, letter.text, None
+        markup: InlineKeyboardMarkup | ForceReply | None = None
+        if letter.markup:
+            fields = json.loads(letter.markup)
+            is_prompt = "force_reply" in fields
+            markup = (
+                ForceReply(selective=True) if is_prompt else InlineKeyboardMarkup.de_json(fields)
+            )
+        if letter.poem:
+            if not (outcome := await self._service.queue.outcome(letter.poem)):
+                return  # it was erased while it waited
+            text = translate_rows(texts.outcome_rows(outcome), outcome.origin.language)
+            markup, card = poem_keyboard(outcome), await self._service.queue.card(outcome.id)
         quoted = ReplyParameters(to.message_id, allow_sending_without_reply=True)
+        options: dict[str, Any] = {
+            "reply_markup": markup,
+            "message_thread_id": to.thread_id,
+            "reply_parameters": quoted if to.message_id else None,
+            "read_timeout": 20,  # a send that times out may have arrived, and would then repeat
+        }
+        if card:
+            with suppress(BadRequest):  # a group can forbid photos and allow text
+                caption = _fitted(text, MessageLimit.CAPTION_LENGTH)
+                await self._bot.send_photo(
+                    to.chat_id, card, caption, filename="poem.jpg", **options
+                )
+                return
         await self._bot.send_message(
-            to.chat_id,
-            text,
-            reply_markup=buttons,
-            message_thread_id=to.thread_id,
-            reply_parameters=quoted if to.message_id else None,
-            read_timeout=20,  # a send that times out may have arrived, and would then repeat
+            to.chat_id, _fitted(text, MessageLimit.MAX_TEXT_LENGTH), **options
         )

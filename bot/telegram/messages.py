@@ -5,14 +5,17 @@ import unicodedata
 from itertools import takewhile
 from typing import NamedTuple
 
-from telegram import Document, Message, PhotoSize, Sticker
+from telegram import Document, MaybeInaccessibleMessage, Message, PhotoSize, Sticker
 from telegram.ext.filters import MessageFilter
 
+from bot.language import CHINESE, translate
+from bot.telegram.keyboards import poem_shown_in
+from poetcore.cards import PHOTO_SIDE
 from worker.jobs import Destination
 
 Picture = PhotoSize | Document | Sticker
 
-_MIN_SIDE = 224  # what the vision model reads
+_VISION_SIDE = 224
 # Not the library's CommandHandler, which misses captions and the words in "/poem明月".
 _COMMAND = re.compile(r"\s*[/／]([A-Za-z0-9_]+)(?:@([A-Za-z0-9_]+))?(.*)", re.DOTALL)
 _LINE_NUMBER = re.compile(r"第?(\d(?!\d)|[一二三四五六七八](?=[句行\s]|$))[句行]?(.*)", re.DOTALL)
@@ -49,6 +52,50 @@ class Commands(MessageFilter):
         )
 
 
+def _mention(message: Message) -> re.Pattern[str]:
+    return re.compile(f"(?<![A-Za-z0-9_])@{message.get_bot().username}(?![A-Za-z0-9_])", re.I)
+
+
+class Mentions(MessageFilter):
+    """The bot's name in a message that is no command, and not one forwarded from elsewhere."""
+
+    def filter(self, message: Message) -> bool:
+        named = _mention(message).search(text_of(message))
+        return bool(named) and not command_of(message) and not message.forward_origin
+
+
+class RepliesTo(MessageFilter):
+    """Replies to one of the bot's own prompts."""
+
+    def __init__(self, prompt: str) -> None:
+        super().__init__()
+        self._texts = {prompt, translate(prompt, CHINESE)}
+
+    def filter(self, message: Message) -> bool:
+        quoted = message.reply_to_message
+        ours = quoted and quoted.from_user and quoted.from_user.id == message.get_bot().id
+        return bool(quoted and ours and quoted.text in self._texts) and not command_of(message)
+
+
+def is_addressed(message: Message) -> bool:
+    return bool(command_of(message) or _mention(message).search(text_of(message)))
+
+
+def argument_of(message: Message) -> str:
+    """The text, without the command or the bot's name."""
+    command = command_of(message)
+    return _mention(message).sub(" ", command.argument if command else text_of(message)).strip()
+
+
+def quoted_in(message: Message) -> str:
+    """The text that it replies to, or the part of it that the user picked out."""
+    if not (quoted := message.reply_to_message):
+        return ""
+    if message.quote:
+        return message.quote.text
+    return text_of(quoted).partition("\n\n")[0] if poem_shown_in(quoted) else argument_of(quoted)
+
+
 def split_own_text(argument: str) -> tuple[str, str]:
     """The characters to keep, and the theme and options after them: 春夏秋冬 五绝.
 
@@ -64,18 +111,21 @@ def split_line_number(argument: str) -> tuple[int | None, str]:
     return (int(unicodedata.numeric(match[1])), match[2].strip()) if match else (None, argument)
 
 
-def picture_of(message: Message) -> Picture | None:
+def picture_of(message: Message, for_card: bool) -> Picture | None:
     """The smallest size that serves. A file may be anything: the worker finds out by decoding."""
     if message.photo:
+        side = PHOTO_SIDE if for_card else _VISION_SIDE
         sizes = sorted(message.photo, key=lambda size: size.width * size.height)
-        return next((s for s in sizes if min(s.width, s.height) >= _MIN_SIDE), sizes[-1])
+        return next((size for size in sizes if min(size.width, size.height) >= side), sizes[-1])
     if message.sticker:
         moves = message.sticker.is_animated or message.sticker.is_video
         return message.sticker.thumbnail if moves else message.sticker
     return message.animation.thumbnail if message.animation else message.document
 
 
-def destination_of(message: Message) -> Destination:
+def destination_of(message: MaybeInaccessibleMessage) -> Destination:
     # An ordinary chain of replies has a thread id too, and sending that back fails.
-    thread = message.message_thread_id if message.is_topic_message else None
-    return Destination(message.chat_id, message.message_id, thread)
+    thread = None
+    if isinstance(message, Message) and message.is_topic_message:
+        thread = message.message_thread_id
+    return Destination(message.chat.id, message.message_id, thread)

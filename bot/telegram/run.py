@@ -12,7 +12,7 @@ from contextlib import aclosing
 from typing import Any, TypeVar
 
 from redis.exceptions import RedisError
-from telegram import Bot, Update
+from telegram import Update
 from telegram.error import Conflict, InvalidToken, RetryAfter, TelegramError
 from telegram.ext import Application, CallbackQueryHandler, ContextTypes
 
@@ -20,9 +20,10 @@ from bot import texts
 from bot.service import Service, keep_running
 from bot.settings import Settings
 from bot.telegram.background import Background, seconds_to_wait
+from bot.telegram.buttons import Buttons
 from bot.telegram.delivery import Delivery
-from bot.telegram.handlers import Conversation
-from bot.telegram.voting import Voting
+from bot.telegram.handlers import message_handlers, publish_menus, turn_of
+from bot.telegram.turn import Front
 from poetcore.errors import InputError
 
 _POLL_SECONDS = 25
@@ -49,8 +50,8 @@ async def _until_answered(call: Callable[[], Awaitable[T]]) -> T:
 
 
 class _Poller:
-    def __init__(self, application: Application[Any, Any, Any, Any, Any, Any], talk: Conversation):
-        self._application, self._conversation = application, talk
+    def __init__(self, application: Application[Any, Any, Any, Any, Any, Any], front: Front):
+        self._application, self._front = application, front
         self._offset: int | None = None
         self._handled: set[int] = set()  # but not yet confirmed
         self._unstored: dict[int, RedisError] = {}
@@ -63,7 +64,7 @@ class _Poller:
             if isinstance(error, RedisError):
                 self._unstored[update.update_id] = error
             elif update.message:
-                await self._conversation.reply(update.message, texts.FAULT)
+                await (await turn_of(self._front, update.message)).say(texts.FAULT)
 
     async def _handle_in_order(self, updates: list[Update]) -> None:
         for update in updates:
@@ -101,23 +102,19 @@ async def run_telegram(service: Service, settings: Settings) -> None:
         .build()
     )
     bot, background = application.bot, Background()
-    conversation = Conversation(service, background)
-    poller = _Poller(application, conversation)
-    application.add_handlers(conversation.handlers())
-    application.add_handler(CallbackQueryHandler(Voting(service, background).press))
+    front = Front(service, bot, background, settings.chats)
+    poller = _Poller(application, front)
+    application.add_handlers(message_handlers(front))
+    application.add_handler(CallbackQueryHandler(Buttons(front).press))
     application.add_error_handler(poller.on_error)
 
     await _until_answered(application.initialize)
     async with application, aclosing(background):
         await _until_answered(bot.delete_webhook)  # polling is refused while one is set
-        background.start(_publish_menu(bot))
+        background.start(publish_menus(bot))
         log.info("The bot @%s is listening.", bot.username)
         delivery = asyncio.create_task(keep_running(Delivery(service, bot, background).step))
         try:
             await asyncio.gather(keep_running(poller.step), delivery)
         finally:
             delivery.cancel()
-
-
-async def _publish_menu(bot: Bot) -> None:
-    await bot.set_my_commands(list(texts.COMMANDS.items()))

@@ -1,137 +1,87 @@
-"""The routes under /api. docs/service.md describes them."""
+"""The routes under /api that anyone may use. openapi.yaml describes them."""
 
-import hmac
 import math
 import secrets
-from dataclasses import asdict
-from typing import Annotated, TypeVar
+from dataclasses import asdict, replace
 
 from aiohttp import web
-from aiohttp.http_exceptions import HttpProcessingError
-from pydantic import BaseModel, Field, StrictInt, ValidationError
 
+from bot import texts
+from bot.language import language_of, translate
 from bot.service import Service
-from bot.settings import Settings
+from bot.web.bodies import AgainBody, PoemBody, TextBody, VoteBody, body_and_photo, json_body
 from poetcore.errors import InputError
-from poetcore.prosody.books import DEFAULT_BOOK
 from poetcore.reading.pasted import read_poem, read_verse
-from poetcore.request import Request
+from poetcore.request import Request, read_photo
+from poetcore.text import Text
 from worker.jobs import WEB_SCOPE, Origin, Outcome
-from worker.store.layout import ALL_SCOPES
 
 MAX_WAIT_SECONDS = 60
-_MAX_JSON_BYTES = 64 * 1024
-
-Body = TypeVar("Body", bound=BaseModel)
-Seed = Annotated[int, Field(lt=2**63)]
+POEM_PATH = "/api/poems/{id:[A-Za-z0-9_-]+}"
+VISITOR_COOKIE = "visitor"
 
 
-class _PoemBody(BaseModel):
-    """But for the theme, the fields are named as `Request.of` names them."""
-
-    theme: str | None = None
-    form: str | None = None
-    seed: Seed | None = None
-    acrostic: str | None = None
-    first_line: str | None = None
-    poem: str | None = None
-    rewrite: int | None = None
-    book: str | None = None
-    rhyme: str | None = None
-    script: str | None = None
+def language_in(request: web.Request) -> str:
+    return language_of(request.headers.get("Accept-Language", ""))
 
 
-class _RewriteBody(BaseModel):
-    line: StrictInt
-    seed: Seed | None = None
+def _outcome_json(outcome: Outcome, language: str) -> dict[str, object]:
+    shown: dict[str, object] = {"id": outcome.id, "status": outcome.status}
+    if not (poem := outcome.poem):
+        error = {"error": translate(outcome.error, language)} if outcome.error else {}
+        return shown | {"title": None, "lines": []} | error
+    notes = [asdict(note) | {"text": translate(note.text, language)} for note in poem.notes]
+    extras = {"notes": notes, "pinyin": outcome.pinyin, "votes": asdict(outcome.votes)}
+    return shown | poem.as_dict() | extras
 
 
-class _VoteBody(BaseModel):
-    value: Annotated[StrictInt, Field(ge=-1, le=1)]
-
-
-class _TextBody(BaseModel):
-    text: str
-    book: str = DEFAULT_BOOK
-
-
-def _validated(model: type[Body], data: bytes | dict[str, object]) -> Body:
-    try:
-        if isinstance(data, bytes):
-            return model.model_validate_json(data.removeprefix(b"\xef\xbb\xbf"))
-        return model.model_validate(data)
-    except ValidationError as error:
-        wrong = (": ".join([*map(str, found["loc"]), found["msg"]]) for found in error.errors())
-        raise InputError("; ".join(wrong) + ".") from error
-
-
-async def _json_body(request: web.Request, model: type[Body]) -> Body:
-    return _validated(model, await request.clone(client_max_size=_MAX_JSON_BYTES).read())
-
-
-async def _form_body(request: web.Request) -> tuple[_PoemBody, bytes | None]:
-    try:
-        fields: dict[str, object] = dict(await request.post())
-    except (ValueError, LookupError, RuntimeError, HttpProcessingError) as error:
-        raise InputError("The form data is malformed, or its text is not UTF-8.") from error
-    photo = fields.pop("photo", None)
-    body = _validated(_PoemBody, {name: value for name, value in fields.items() if value != ""})
-    if isinstance(photo, web.FileField):
-        with photo.file:
-            return body, photo.file.read()
-    if photo and isinstance(photo, str):
-        raise InputError("photo must be a file upload, not text.")
-    # A form with no file chosen sends an empty part.
-    return body, bytes(photo) if photo and isinstance(photo, bytes | bytearray) else None
-
-
-def _outcome_json(outcome: Outcome) -> dict[str, object]:
-    shown: dict[str, object] = {
-        "id": outcome.id,
-        "status": outcome.status,
-        "title": None,
-        "lines": [],
-    }
-    if outcome.poem:
-        return shown | outcome.poem.as_dict() | {"votes": asdict(outcome.votes)}
-    return shown | ({"error": outcome.error} if outcome.error else {})
+def _on_the_web(outcome: Outcome | None) -> Outcome:
+    if not outcome or outcome.origin.scope != WEB_SCOPE:
+        raise web.HTTPNotFound(text=texts.NO_SUCH_POEM)
+    return outcome
 
 
 class Api:
-    def __init__(self, service: Service, settings: Settings) -> None:
-        self._service, self._admin_token = service, settings.admin_token
+    def __init__(self, service: Service) -> None:
+        self._service = service
 
     def routes(self) -> list[web.RouteDef]:
-        poem = "/api/poems/{id:[A-Za-z0-9_-]+}"
         return [
             web.post("/api/poems", self._submit),
-            web.get(poem, self._poem),
-            web.post(f"{poem}/rewrites", self._rewrite),
-            web.post(f"{poem}/votes", self._vote),
-            web.get("/api/stats", self._stats),
+            web.get(POEM_PATH, self._poem),
+            web.get(f"{POEM_PATH}/card", self._card),
+            web.post(f"{POEM_PATH}/again", self._again),
+            web.post(f"{POEM_PATH}/votes", self._vote),
             web.post("/api/check", self._check),
             web.post("/api/segment", self._segment),
         ]
 
-    async def _submit(self, request: web.Request) -> web.Response:
-        if request.content_type == "multipart/form-data":
-            body, photo = await _form_body(request)
-        else:
-            body, photo = await _json_body(request, _PoemBody), None
-        options = body.model_dump(exclude={"theme"})
-        return await self._accept(Request.of(body.theme, photo=photo, **options))
+    async def _outcome(self, request: web.Request) -> Outcome:
+        return _on_the_web(await self._service.queue.outcome(request.match_info["id"]))
 
-    async def _rewrite(self, request: web.Request) -> web.Response:
-        body = await _json_body(request, _RewriteBody)
-        outcome = await self._service.queue.outcome(request.match_info["id"])
-        if not outcome or outcome.scope != WEB_SCOPE or not outcome.poem:
-            raise web.HTTPNotFound(text="There is no such poem.")
-        return await self._accept(Request.rewriting(outcome.poem, body.line, seed=body.seed))
-
-    async def _accept(self, wanted: Request) -> web.Response:
-        id_ = secrets.token_urlsafe(15)
-        await self._service.submit(id_, wanted, Origin(WEB_SCOPE, channel="web"))
+    async def _accept(
+        self, request: web.Request, wanted: Request, card: bool, from_photo: bool
+    ) -> web.Response:
+        """A browser is known by the page's cookie, and any other client by its address."""
+        visitor = request.cookies.get(VISITOR_COOKIE) or request.remote
+        author = self._service.queue.keyed_hash("visitor", ascii(visitor))
+        origin = Origin(WEB_SCOPE, "web", author, language_in(request), card, from_photo)
+        await self._service.submit(id_ := secrets.token_hex(15), wanted, origin)
         return web.json_response({"id": id_}, status=202, headers={"Location": f"/api/poems/{id_}"})
+
+    async def _submit(self, request: web.Request) -> web.Response:
+        body, photo = await body_and_photo(request, PoemBody)
+        wanted = Request.of(body.theme, photo=photo, **body.model_dump(exclude={"theme", "card"}))
+        return await self._accept(request, wanted, body.card, photo is not None)
+
+    async def _again(self, request: web.Request) -> web.Response:
+        body, photo = await body_and_photo(request, AgainBody)
+        earlier = await self._outcome(request)
+        if not earlier.poem:
+            raise web.HTTPNotFound(text=texts.NO_SUCH_POEM)
+        wanted = earlier.request.again(earlier.poem, **body.model_dump(exclude={"card"}))
+        wanted = replace(wanted, photo=read_photo(photo) if photo and body.card else None)
+        return await self._accept(request, wanted, body.card, earlier.origin.from_photo)
 
     async def _poem(self, request: web.Request) -> web.Response:
         try:
@@ -141,37 +91,40 @@ class Api:
         if not wait >= 0:
             raise InputError("wait must be a number of seconds, from 0 up.")
         outcome = await self._service.wait(request.match_info["id"], min(wait, MAX_WAIT_SECONDS))
-        if not outcome or outcome.scope != WEB_SCOPE:
-            raise web.HTTPNotFound(text="There is no such poem.")
-        return web.json_response(_outcome_json(outcome))
+        shown = _outcome_json(found := _on_the_web(outcome), language_in(request))
+        if place := not found.poem and await self._service.queue.place(found.id):
+            shown["place"] = place
+        return web.json_response(shown)
+
+    async def _card(self, request: web.Request) -> web.Response:
+        if not (card := await self._service.queue.card((await self._outcome(request)).id)):
+            raise web.HTTPNotFound(text=Text("This poem has no card, or its card has expired."))
+        return web.Response(
+            body=card, content_type="image/jpeg", headers={"Cache-Control": "no-store"}
+        )
 
     async def _vote(self, request: web.Request) -> web.Response:
-        body = await _json_body(request, _VoteBody)
+        body, outcome = await json_body(request, VoteBody), await self._outcome(request)
+        if body.reason and body.value != -1:
+            raise InputError("Only a vote of -1 has a reason.")
         # Only whoever asked for a web poem has its id, so it has one voter, however many requests.
+        voter = outcome.origin.author
         ballot = await self._service.votes.cast(
-            request.match_info["id"], WEB_SCOPE, "web", body.value
+            outcome.id, WEB_SCOPE, voter, body.value, body.reason
         )
         if not ballot:
-            raise web.HTTPNotFound(text="There is no such poem.")
+            raise web.HTTPNotFound(text=texts.NO_SUCH_POEM)
         return web.json_response({"value": ballot.value, **asdict(ballot.tally)})
 
-    async def _stats(self, request: web.Request) -> web.Response:
-        scope = WEB_SCOPE
-        if (given := request.headers.get("Authorization", "")).startswith("Bearer "):
-            wanted = self._admin_token and f"Bearer {self._admin_token.get_secret_value()}".encode()
-            if not wanted or not hmac.compare_digest(given.encode(errors="replace"), wanted):
-                raise web.HTTPUnauthorized(text="That is not POETBOT_ADMIN_TOKEN.")
-            scope = ALL_SCOPES
-        figures = await self._service.votes.statistics(scope)
-        return web.json_response({"scope": scope, **figures.as_dict()})
-
     async def _check(self, request: web.Request) -> web.Response:
-        body = await _json_body(request, _TextBody)
+        body = await json_body(request, TextBody)
         [report] = self._service.reader.check([read_poem(body.text)], body.book)
-        return web.json_response(report.as_dict())
+        shown = report.as_dict()
+        for fields, found in zip(shown["findings"], report.findings, strict=True):
+            fields["explanation"] = translate(found.explanation, language_in(request))
+        return web.json_response(shown)
 
     async def _segment(self, request: web.Request) -> web.Response:
-        body = await _json_body(request, _TextBody)
-        return web.json_response(
-            {"words": self._service.reader.segment([read_verse(body.text)])[0]}
-        )
+        body = await json_body(request, TextBody)
+        [words] = self._service.reader.segment([read_verse(body.text)])
+        return web.json_response({"words": words})

@@ -1,19 +1,25 @@
 """The aiohttp application: the page, the probes, and errors as JSON."""
 
+import secrets
+from functools import cache
 from pathlib import Path
 
+import yaml
 from aiohttp import web
 from aiohttp.typedefs import Handler
 from redis.exceptions import RedisError
 
+from bot.language import translate
 from bot.service import Service
-from bot.settings import Settings
-from bot.web.api import Api
+from bot.web.admin import AdminApi
+from bot.web.api import VISITOR_COOKIE, Api, language_in
 from poetcore.errors import InputError
 from poetcore.request import MAX_PHOTO_BYTES, PHOTO_TOO_LARGE
+from poetcore.text import Text
 from worker.jobs import BusyError
 
 _STATIC = Path(__file__).parent / "static"
+_YEAR = 365 * 24 * 3600
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src blob: data:; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
@@ -21,31 +27,48 @@ _HEADERS = {
 }
 
 
+@cache
+def _openapi() -> object:
+    return yaml.safe_load(Path(__file__).with_name("openapi.yaml").read_bytes())
+
+
 @web.middleware
 async def _errors_as_json(request: web.Request, handler: Handler) -> web.StreamResponse:
     try:
         return await handler(request)
     except InputError as error:
-        status, message = 400, str(error)
+        status, message = 400, Text.of(error)
     except BusyError as error:
-        status, message = 503, str(error)
+        status, message = 503, Text.of(error)
     except RedisError:
-        status, message = 503, "The store is not answering. Please try again shortly."
+        status, message = 503, Text("The store is not answering. Please try again shortly.")
     except web.HTTPRequestEntityTooLarge:
         is_upload = request.content_type == "multipart/form-data"
-        status, message = 413, PHOTO_TOO_LARGE if is_upload else "The text is too long."
+        status, message = 413, PHOTO_TOO_LARGE if is_upload else Text("The text is too long.")
     except web.HTTPClientError as error:
-        status, message = error.status, error.text or error.reason
-    return web.json_response({"error": message}, status=status)
+        status, message = error.status, Text(error.text or error.reason)
+    return web.json_response({"error": translate(message, language_in(request))}, status=status)
 
 
 async def _add_headers(_: web.Request, response: web.StreamResponse) -> None:
     response.headers.update(_HEADERS)
 
 
-def create_web_app(service: Service, settings: Settings) -> web.Application:
-    async def page(_: web.Request) -> web.FileResponse:
-        return web.FileResponse(_STATIC / "index.html")
+def create_web_app(service: Service, admin_token: str) -> web.Application:
+    async def page(request: web.Request) -> web.FileResponse:
+        response = web.FileResponse(_STATIC / "index.html")
+        if VISITOR_COOKIE not in request.cookies:
+            visitor = secrets.token_urlsafe(15)
+            response.set_cookie(
+                VISITOR_COOKIE, visitor, max_age=_YEAR, httponly=True, samesite="Lax"
+            )
+        return response
+
+    async def dashboard(_: web.Request) -> web.FileResponse:
+        return web.FileResponse(_STATIC / "dashboard.html")
+
+    async def description(_: web.Request) -> web.Response:
+        return web.json_response(_openapi())
 
     async def healthy(_: web.Request) -> web.Response:
         return web.json_response({"status": "ok"})
@@ -56,7 +79,7 @@ def create_web_app(service: Service, settings: Settings) -> web.Application:
         return web.json_response({"error": "No worker has its model yet."}, status=503)
 
     async def metrics(_: web.Request) -> web.Response:
-        load, totals = await service.queue.load(), await service.votes.statistics()
+        load, totals = await service.queue.load(), await service.statistics.of()
         rows = [
             ("poetbot_workers", "gauge", load.workers),
             ("poetbot_open_jobs", "gauge", load.open_jobs),
@@ -73,11 +96,14 @@ def create_web_app(service: Service, settings: Settings) -> web.Application:
     app.add_routes(
         [
             web.get("/", page),
+            web.get("/dashboard", dashboard),
+            web.get("/openapi.json", description),
             web.static("/static", _STATIC),
             web.get("/healthz", healthy),
             web.get("/readyz", ready),
             web.get("/metrics", metrics),
-            *Api(service, settings).routes(),
+            *Api(service).routes(),
+            *AdminApi(service, admin_token).routes(),
         ]
     )
     return app

@@ -1,7 +1,15 @@
+import csv
+import io
+import json
 from concurrent.futures import ThreadPoolExecutor
 
+import jsonschema
+import openapi_spec_validator
 import pytest
+from PIL import Image
 
+from bot.web import bodies
+from bot.web.app import create_web_app
 from poetcore import check
 from tests.support.server import ADMIN_TOKEN, BLOCKED
 from tests.support.shared import STORK_TOWER, crescent_moon
@@ -30,12 +38,80 @@ def test_options_reach_the_poet_and_a_line_can_be_rewritten(server):
     poem = server.write(json=asked)
     assert (poem["lines"][1][0], poem["script"]) == ("水", "traditional")
     assert check("\n".join(poem["lines"]), "中华新韵").rhyme == "十唐"
-    path = f"/api/poems/{poem['id']}/rewrites"
+    path = f"/api/poems/{poem['id']}/again"
     again = server.outcome(server.http.post(path, json={"line": 2}).json()["id"])
     same = [old == new for old, new in zip(poem["lines"], again["lines"], strict=True)]
     assert (same, again["lines"][1][0]) == ([True, False, True, True], "水")
     assert server.http.post(path, json={"line": 9}).status_code == 400
-    assert server.http.post("/api/poems/none/rewrites", json={"line": 1}).status_code == 404
+    assert server.http.post("/api/poems/none/again", json={"line": 1}).status_code == 404
+
+
+def test_a_card_is_drawn_on_request_and_another_theme_or_phrase_can_be_chosen(server):
+    assert (
+        server.http.get(f"/api/poems/{server.write(json={'theme': '雪'})['id']}/card").status_code
+        == 404
+    )
+    poem = server.write(files={"photo": crescent_moon()}, data={"card": "true"})
+    card = server.http.get(f"/api/poems/{poem['id']}/card")
+    assert Image.open(io.BytesIO(card.content)).format == "JPEG"
+
+    theme, [phrase, *_] = list(poem["choices"].items())[-1]
+    path = f"/api/poems/{poem['id']}/again"
+    again = server.outcome(
+        server.http.post(path, json={"theme": theme, "phrase": phrase}).json()["id"]
+    )
+    assert theme not in poem["themes"]
+    assert (again["themes"][0], phrase in again["lines"][0]) == (theme, True)
+    assert server.http.post(path, json={"theme": "股票"}).status_code == 400
+
+
+def test_errors_follow_accept_language(server):
+    chinese = {"Accept-Language": "zh-CN,zh;q=0.9,en;q=0.8"}
+    assert "主题是空的" in server.http.post("/api/poems", json={}, headers=chinese).json()["error"]
+
+
+def test_the_description_has_every_route_and_field_and_the_answers_fit_it(server):
+    spec = server.http.get("/openapi.json").json()
+    openapi_spec_validator.validate(spec)
+    routes = {
+        (route.method.lower(), route.resource.canonical)
+        for route in create_web_app(None, "token").router.routes()
+        if route.method != "HEAD"
+    }
+    pages = {("get", path) for path in ("/", "/dashboard", "/openapi.json", "/static")}
+    described = {(method, path) for path, item in spec["paths"].items() for method in item}
+    assert routes - pages == {found for found in described if found[0] != "parameters"}
+    schemas = spec["components"]["schemas"]
+    for model in (bodies.PoemBody, bodies.AgainBody, bodies.VoteBody, bodies.TextBody):
+        assert set(schemas[model.__name__]["properties"]) == set(model.model_fields)
+
+    admin = {"Authorization": f"Bearer {ADMIN_TOKEN}"}
+    answers = [
+        ("Job", server.write(json={"acrostic": "哈哈"})),
+        ("Job", server.write(files={"photo": b"text"})),
+        ("Statistics", server.http.get("/api/stats").json()),
+        ("Statistics", server.http.get("/api/stats", headers=admin).json()),
+        ("Report", server.http.post("/api/check", json={"text": STORK_TOWER[:-2] + "台"}).json()),
+    ]
+    for name, answer in answers:
+        jsonschema.validate(answer, spec | {"$ref": f"#/components/schemas/{name}"})
+
+
+def test_an_export_keeps_users_text_as_text(server):
+    words = '=HYPERLINK("x"),明月'
+    id_ = server.write(json={"theme": words, "form": "五绝"})["id"]
+    server.http.post(f"/api/poems/{id_}/votes", json={"value": -1, "reason": "dull"})
+
+    def rows(*options):
+        text = server.run("export", "--format", "csv", *options).stdout.removeprefix("\ufeff")
+        return [row for row in csv.DictReader(io.StringIO(text)) if id_ in str(row)]
+
+    [poem] = [json.loads(row) for row in server.run("export").stdout.split("\n") if id_ in row]
+    assert (poem["words"], poem["down"], poem["votes"][0]["reason"]) == (words, 1, "dull")
+    assert [(row["words"], row["lines"]) for row in rows()] == [
+        ("'" + words, " ".join(poem["lines"]))
+    ]
+    assert [(row["value"], row["reason"]) for row in rows("--votes")] == [("-1", "dull")]
 
 
 def test_the_operators_blocklist_reaches_the_worker(server):

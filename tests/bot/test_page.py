@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from poetcore import check
+from tests.support.server import ADMIN_TOKEN
 from tests.support.shared import STORK_TOWER, crescent_moon
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -22,6 +23,7 @@ def page(browser, server):
     errors = []
     with browser.new_page(viewport={"width": 375, "height": 740}) as opened:
         opened.on("pageerror", lambda error: errors.append(error))
+        opened.on("console", lambda said: "Content Security" in said.text and errors.append(said))
         opened.goto(server.url)
         yield opened
         assert opened.evaluate("document.documentElement.scrollWidth") <= 375
@@ -63,6 +65,64 @@ def test_a_photo_is_uploaded_and_can_be_removed(page):
     page.click("#drop-photo")
     page.click("#submit")
     expect(page.locator("#write-status")).to_contain_text("The theme is empty")
+
+
+@pytest.mark.parametrize("kind", ["drop", "paste"])
+def test_a_photo_is_dropped_or_pasted_and_another_theme_chosen(page, kind):
+    page.evaluate(
+        """([kind, bytes]) => {
+          const data = new DataTransfer();
+          data.items.add(new File([new Uint8Array(bytes)], "<b>night</b>.jpg"));
+          dispatchEvent(kind === "drop" ? new DragEvent(kind, {dataTransfer: data})
+                                        : new ClipboardEvent(kind, {clipboardData: data}));
+        }""",
+        [kind, list(crescent_moon())],
+    )
+    expect(page.locator("#photo-name")).to_have_text("<b>night</b>.jpg")
+    page.click("#submit")
+    expect(page.locator("#card")).to_be_visible()
+    other = page.locator("#choices .chips").last.locator("button").first
+    name = other.inner_text()
+    other.click()
+    expect(page.locator("#themes")).to_contain_text(name)
+
+
+def test_the_keyboard_alone_writes_dislikes_saves_and_explains(page, server):
+    def tab_to(id_):
+        for _ in range(80):
+            if page.evaluate("document.activeElement.id || document.activeElement.value") == id_:
+                return page.keyboard.press("Enter")
+            page.keyboard.press("Tab")
+        pytest.fail(f"Tab never reaches {id_}")
+
+    before = server.http.get("/api/stats").json()["reasons"]["dull"]
+    page.keyboard.insert_text("五绝 梅花")
+    page.keyboard.press("Enter")
+    expect(page.locator("#card")).to_be_visible()
+    tab_to("down")
+    expect(page.locator("#reasons")).to_be_visible()
+    tab_to("dull")
+    expect(page.locator("[value=dull]")).to_have_attribute("aria-pressed", "true")
+    assert server.http.get("/api/stats").json()["reasons"]["dull"] == before + 1
+    with page.expect_download() as saving:
+        tab_to("download")
+    assert saving.value.path().read_bytes().startswith(b"\xff\xd8")
+    tab_to("explain")
+    expect(page.locator("#marked ruby")).to_have_count(20)
+
+
+def test_the_dashboard_needs_the_token_and_draws_the_figures(page, server):
+    id_ = server.write(json={"theme": "五绝 荷花"})["id"]
+    server.http.post(f"/api/poems/{id_}/votes", json={"value": 1})
+    page.goto(f"{server.url}/dashboard#guess")
+    expect(page.locator("#status")).to_contain_text("not the admin token")
+    expect(page.locator("#report")).to_be_hidden()
+    page.fill("#token", ADMIN_TOKEN)
+    page.press("#token", "Enter")
+    expect(page.locator("#poems-chart .bar")).to_have_count(30)
+    expect(page.locator("#liked-chart .dot").last).to_be_visible()
+    expect(page.locator("#tables")).to_contain_text("五绝")
+    assert "#" not in page.url
 
 
 def test_a_file_that_is_no_picture_is_explained(page):

@@ -1,12 +1,15 @@
 """Starting, stopping and crashing. Each test has a service of its own."""
 
+import json
+import re
 import socket
 
 import psutil
 import pytest
 import redis
 
-from tests.support.bot_api import TOKEN, BotApi, eventually
+from poetcore.bundle import SHIPPED
+from tests.support.bot_api import TOKEN, BotApi, eventually, person
 from tests.support.server import Server
 from tests.support.shared import crescent_moon
 from worker.store import layout
@@ -46,10 +49,11 @@ def test_a_vote_outlives_a_restart_and_ctrl_c_leaves_nothing_running(tmp_path, t
 
     missed = telegram.say(-5, text="/poem 梅花")
     with Server(tmp_path, telegram) as server:
-        assert "梅" in telegram.reply_to(missed)["text"]
-        assert "Poems: 2\n投票 Votes: 1 (👍 1" in telegram.ask(-5, text="/stats")["text"]
+        assert "梅" in telegram.reply_to(missed).text
+        assert "Poems: 2 (50% rated)\nVotes: 1 (👍 1" in telegram.ask(-5, text="/stats").text
         telegram.press(poem, 1, "👎")
-        assert "Votes: 1 (👍 0 · 👎 1)" in telegram.ask(-5, text="/stats")["text"]
+        assert "Votes: 1 (👍 0 · 👎 1)" in telegram.ask(-5, text="/stats").text
+        assert "月" in telegram.press_for_reply(poem, 1, "Another").text
         started = server.descendants()
         server.process.kill()
         eventually(lambda: gone(started))
@@ -65,9 +69,9 @@ def test_every_request_is_answered_once_though_each_part_is_killed(tmp_path, tel
             eventually(lambda: not telegram.updates)
             victim.kill()
             asked.append(telegram.say(1, text="雪"))
-            assert all("《" in telegram.reply_to(message)["text"] for message in asked)
-        assert f"Poems: {len(asked)}\n" in telegram.ask(1, text="/stats")["text"]
-        assert len(telegram.made("sendMessage")) == len(asked) + 1
+            assert all("《" in telegram.reply_to(message).text for message in asked)
+        assert f"Poems: {len(asked)} " in telegram.ask(1, text="/stats").text
+        assert len(telegram.sent(1)) == len(asked) + 1
 
 
 def test_while_redis_is_frozen_no_update_is_confirmed_and_the_page_loads(tmp_path, telegram):
@@ -85,7 +89,7 @@ def test_while_redis_is_frozen_no_update_is_confirmed_and_the_page_loads(tmp_pat
             assert telegram.updates[-1]["message"] == message
         finally:
             frozen.resume()
-        assert all("《" in telegram.reply_to(asked)["text"] for asked in (in_hand, message))
+        assert all("《" in telegram.reply_to(asked).text for asked in (in_hand, message))
         assert server.write(json={"theme": "雪"})["status"] == "done"
 
 
@@ -103,6 +107,25 @@ def test_words_are_answered_while_the_vision_model_downloads(tmp_path):
         assert "could not be downloaded" in server.outcome(photo)["error"]
 
 
+def test_listed_chats_an_experiment_no_font_and_a_made_admin_token(tmp_path, telegram):
+    settings = {"POETBOT_CHATS": "-7, 8", "POETBOT_FONT": "missing.ttf", "POETBOT_ADMIN_TOKEN": ""}
+    settings |= {"POETBOT_EXPERIMENT": "quick", "POETBOT_EFFORT_B": "fast"}
+    with Server(tmp_path, telegram, POETBOT_BUNDLE_B=str(SHIPPED), **settings) as server:
+        assert "can add the id 9" in telegram.ask(9, text="明月").text
+        asked = [telegram.say(-7, person(who), text="/poem 五绝 雪") for who in [*range(1, 25)] * 2]
+        assert {telegram.reply_to(message).method for message in asked} == {"sendMessage"}
+        assert "missing.ttf cannot be opened" in server.log
+
+        token = re.search(r"/dashboard#(\S+)", server.log)[1]
+        report = server.http.get("/api/stats", headers={"Authorization": f"Bearer {token}"}).json()
+        assert sorted(row["value"] for row in report["by"]["arm"]) == ["quick/A", "quick/B"]
+        assert "Experiment quick: too early to say" in server.run("stats").stdout
+        poems = list(map(json.loads, server.run("export").stdout.splitlines()))
+        assert (len(poems), len({(poem["author"], poem["arm"]) for poem in poems})) == (48, 24)
+    with Server(tmp_path, arguments=["serve", "--no-worker"], **settings) as server:
+        assert eventually(lambda: re.search(r"/dashboard#(\S+)", server.log))[1] == token
+
+
 def test_a_separate_worker_serves_and_the_token_stays_out_of_logs_and_redis(
     tmp_path, telegram, redis_url
 ):
@@ -114,6 +137,8 @@ def test_a_separate_worker_serves_and_the_token_stays_out_of_logs_and_redis(
         assert server.http.get("/readyz").status_code == 503
         assert not server.descendants()
         assert "libtorch" not in str(psutil.Process(server.process.pid).memory_maps())
+        [notice] = eventually(lambda: telegram.made("sendMessage"))
+        assert "number 1 in the queue" in notice.text
         worker.launch()
         try:
             telegram.press(telegram.reply_to(message), 987654321, "👍")
@@ -128,7 +153,7 @@ def test_a_separate_worker_serves_and_the_token_stays_out_of_logs_and_redis(
         assert {b"bundle", b"input", b"form", b"queue_ms", b"write_ms", b"total_ms"} <= set(
             recorded
         )
-        assert not store.keys(layout.PHOTO + "*")
+        assert not store.keys(layout.PHOTO + "*") + store.keys(layout.CARD + "*")
         hashes = [(key, store.hgetall(key)) for key in store.scan_iter(_type="hash")]
         assert SECRET not in str(hashes)
         assert "987654321" not in str(hashes)
@@ -140,6 +165,9 @@ def test_a_separate_worker_serves_and_the_token_stays_out_of_logs_and_redis(
         ({"POETBOT_PORT": "eighty"}, "POETBOT_PORT"),
         ({"REDIS_URL": "localhost:6379"}, "REDIS_URL"),
         ({"POETBOT_LEXICON": "missing.txt"}, "POETBOT_LEXICON"),
+        ({"POETBOT_CHATS": "@my_group"}, "POETBOT_CHATS"),
+        ({"POETBOT_CHATS": ","}, "POETBOT_CHATS"),
+        ({"POETBOT_EFFORT_B": "best"}, "needs POETBOT_EXPERIMENT"),
         ({"POETBOT_BUNDLE": "."}, "is not a bundle"),
         ({"TELEGRAM_BOT_TOKEN": "1:wrong-secret"}, "rejected TELEGRAM_BOT_TOKEN"),
     ],

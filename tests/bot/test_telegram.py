@@ -1,40 +1,20 @@
 import json
 import re
-import time
 
 import pytest
 
 from poetcore import check
 from tests.support.bot_api import BOT, eventually, person, violations
+from tests.support.replies import lines_of, theme_of
 from tests.support.shared import SHARED, STORK_TOWER, crescent_moon, needs_shared
-from worker.store.votes import DOUBLE_TAP_MS
 
 pytestmark = pytest.mark.usefixtures("server")
-
-
-@pytest.fixture
-def chat(telegram):
-    return telegram.new_id()
-
-
-@pytest.fixture
-def group(telegram):
-    return -telegram.new_id()
-
-
-def theme_of(reply):
-    """Also checks that the reply is a titled poem in correct metre, with its two buttons."""
-    verse, theme = reply["text"].split("\n\n")
-    assert re.match("《.+》\n", verse)
-    assert check(verse).ok
-    assert [key["text"] for key in reply["reply_markup"]["inline_keyboard"][0]] == ["👍", "👎"]
-    return theme.removeprefix("主题 Theme: ")
 
 
 def all_replies(telegram, chat):
     """Everything sent to the chat, once a later request has been answered too."""
     last = telegram.ask(chat, text="/poem 梅花")
-    return [call for call in telegram.made("sendMessage", chat_id=chat) if call is not last]
+    return [call for call in telegram.sent(chat) if call is not last]
 
 
 def test_plain_words_in_private_become_a_poem(telegram, chat):
@@ -43,7 +23,16 @@ def test_plain_words_in_private_become_a_poem(telegram, chat):
 
 
 def test_a_photo_is_fetched_at_the_smallest_size_that_serves(telegram, chat):
-    assert "月" in theme_of(telegram.ask(chat, photo=telegram.photo(crescent_moon())))
+    def fetched_and_sent():
+        sizes = telegram.photo(crescent_moon())
+        reply = telegram.ask(chat, photo=sizes)
+        assert "月" in theme_of(reply)
+        [size] = [s for s in sizes if telegram.made("getFile", file_id=s["file_id"])]
+        return size["width"], reply.method
+
+    assert fetched_and_sent() == (800, "sendPhoto")
+    telegram.press(telegram.ask(chat, text="/settings"), chat, "Text only")
+    assert fetched_and_sent() == (320, "sendMessage")
 
 
 @needs_shared
@@ -69,10 +58,6 @@ def test_the_command_can_reply_to_a_photo_or_be_its_caption(telegram, group):
     assert "月" in themes[1]
 
 
-def lines_of(reply):
-    return [line.rstrip("，。") for line in reply["text"].split("\n\n")[0].splitlines()[1:]]
-
-
 @pytest.mark.parametrize("text", ["/acrostic 春 夏 秋 冬 五绝", "/poem 五言藏头诗：春夏秋冬"])
 def test_an_acrostic_is_asked_for_by_command_or_in_words(telegram, group, text):
     lines = lines_of(telegram.ask(group, text=text))
@@ -81,18 +66,12 @@ def test_an_acrostic_is_asked_for_by_command_or_in_words(telegram, group, text):
 
 def test_a_first_line_is_continued_and_a_reply_rewrites_a_line(telegram, group):
     reply = telegram.ask(group, text="/continue 独坐小窗前 新韵 繁体")
-    shown = telegram.message(group, BOT, text=reply["text"], reply_markup=reply["reply_markup"])
     before = lines_of(reply)
-    after = lines_of(telegram.ask(group, text="/rewrite 第三句", reply_to_message=shown))
+    after = lines_of(telegram.ask(group, text="/rewrite 第三句", reply_to_message=reply.result))
     assert before[0] == "獨坐小窗前"
     assert [old == new for old, new in zip(before, after, strict=True)] == [True, True, False, True]
     assert check("\n".join(after), "新韵").ok
     assert lines_of(telegram.ask(group, text=f"/rewrite 1 {STORK_TOWER}"))[1] == "黄河入海流"
-
-
-@pytest.mark.parametrize("command", ["acrostic", "continue", "rewrite"])
-def test_a_bare_command_shows_how_to_use_it(telegram, group, command):
-    assert f"/{command}@" in telegram.ask(group, text=f"/{command}")["text"]
 
 
 def test_chatter_edits_and_other_bots_commands_get_no_answer(telegram, group):
@@ -100,6 +79,9 @@ def test_chatter_edits_and_other_bots_commands_get_no_answer(telegram, group):
     telegram.say(group, photo=telegram.photo(crescent_moon()))
     telegram.say(group, text="/poem@other_bot 明月")
     telegram.say(group, text="/weather")
+    telegram.say(group, text=f"@{BOT['username']}_two 明月")
+    telegram.say(group, text=f"/kick@other_bot @{BOT['username']}")
+    telegram.say(group, text="好诗", reply_to_message=telegram.message(group, BOT, text="《诗》"))
     telegram.push({"edited_message": telegram.message(group, text="/poem 明月")})
     assert all_replies(telegram, group) == []
 
@@ -112,14 +94,86 @@ def test_a_message_delivered_three_times_is_answered_once(telegram, chat):
     assert len(all_replies(telegram, chat)) == 1
 
 
-def test_an_album_gets_one_poem(telegram, chat):
+@pytest.mark.parametrize("captioned", [None, 0, 1, 2])
+def test_an_album_gets_one_poem_steered_by_its_caption(telegram, chat, captioned):
     parts = [
         telegram.message(chat, photo=telegram.photo(crescent_moon()), media_group_id="album")
-        for _ in range(3)
+        | ({"caption": "思乡"} if at == captioned else {})
+        for at in range(3)
     ]
-    telegram.push(*({"message": part} for part in parts))
-    telegram.reply_to(parts[0])
+    telegram.push({"message": parts[0]})
+    eventually(lambda: not telegram.updates)
+    telegram.push(*({"message": part} for part in parts[1:]))
+    assert ("思乡" in theme_of(telegram.reply_to(parts[captioned or 0]))) == (captioned is not None)
     assert len(all_replies(telegram, chat)) == 1
+
+
+@needs_shared
+def test_every_ordinary_format_sent_as_a_file_gets_a_card(telegram, chat):
+    paths = [path for path in (SHARED / "image-formats").iterdir() if path.suffix != ".tsv"]
+    asked = [telegram.say(chat, document=telegram.file(path.read_bytes())) for path in paths]
+    assert [telegram.reply_to(message).method for message in asked] == ["sendPhoto"] * len(paths)
+
+
+def test_a_still_sticker_is_a_picture(telegram, chat):
+    fields = {
+        "type": "regular",
+        "width": 512,
+        "height": 512,
+        "is_animated": False,
+        "is_video": False,
+    }
+    assert "月" in theme_of(telegram.ask(chat, sticker=telegram.file(crescent_moon(), **fields)))
+
+
+def test_a_mention_asks_for_a_poem(telegram, group):
+    assert theme_of(telegram.ask(group, text=f"@{BOT['username'].upper()}写一首梅花")) == "梅花"
+    said = telegram.message(group, text="想家了")
+    assert (
+        theme_of(telegram.ask(group, text=f"@{BOT['username']}", reply_to_message=said)) == "思乡"
+    )
+
+
+@pytest.mark.parametrize(
+    ("command", "answer", "begins"),
+    [("poem", "梅花", ""), ("acrostic", "山水", "山"), ("continue", "独坐小窗前", "独坐小窗前")],
+)
+def test_a_bare_command_asks_and_takes_the_reply(telegram, group, command, answer, begins):
+    prompt = telegram.ask(group, person(5, "zh-hans"), text=f"/{command}")
+    assert prompt["reply_markup"] == {"force_reply": True, "selective": True}
+    poem = telegram.ask(group, text=answer, reply_to_message=prompt.result)
+    assert theme_of(poem)
+    assert lines_of(poem)[0].startswith(begins)
+
+
+def test_messages_follow_the_users_language(telegram, chat):
+    chinese = person(chat, "zh-hant")
+    poem = telegram.ask(chat, chinese, text="明月")
+    assert ("主题：明月" in poem.text, poem.buttons[1][0]) == (True, "再来一首")
+    assert "不是图片" in telegram.ask(chat, chinese, document=telegram.file(b"text")).text
+    faulty = telegram.ask(chat, chinese, text="/check " + STORK_TOWER.replace("楼", "台")).text
+    assert "上平十灰，而全诗押下平十一尤" in faulty
+    assert not re.search("[a-z]", faulty)
+
+
+def test_the_menus_suit_each_kind_of_chat_in_both_languages(telegram):
+    eventually(lambda: len(telegram.made("setMyCommands")) >= 6)
+    menus = {
+        (call["scope"]["type"], call.parameters.get("language_code")): {
+            entry["command"]: entry["description"] for entry in call["commands"]
+        }
+        for call in telegram.made("setMyCommands")
+    }
+    assert menus["all_private_chats", "zh"]["acrostic"] == "藏头诗"
+    assert "settings" in menus["all_chat_administrators", None]
+    assert "settings" not in menus["all_group_chats", None]
+
+
+def test_a_group_that_forbids_photos_gets_the_text(telegram, group):
+    refusal = {"error_code": 400, "description": "Bad Request: not enough rights to send photos"}
+    telegram.failures["sendPhoto", group] = [refusal]
+    reply = telegram.ask(group, text="/poem 明月")
+    assert (reply.method, theme_of(reply)) == ("sendMessage", "明月")
 
 
 def test_only_a_forum_topics_thread_is_answered_in(telegram, group):
@@ -131,77 +185,33 @@ def test_only_a_forum_topics_thread_is_answered_in(telegram, group):
 
 def test_bad_input_gets_its_cause(telegram, chat):
     def answer(**content):
-        return telegram.ask(chat, **content)["text"]
+        return telegram.ask(chat, **content).text
 
-    assert "Give a theme" in answer(text="/poem")
+    assert "What shall I write" in answer(text="/poem")
     assert "too long" in answer(text="月" * 201)
     assert "only punctuation" in answer(text="？？")
     assert "not a picture" in answer(document=telegram.file(b"plain text", mime_type="image/png"))
     assert "cut short" in answer(document=telegram.file(crescent_moon()[:2000]))
     assert "20 MB" in answer(document=telegram.file(b"x") | {"file_size": 30_000_000})
     assert "photos and words" in answer(voice=telegram.file(b"x", duration=1))
-    assert f"/poem@{BOT['username']}" in answer(text="/unknown")
+    assert "/acrostic 春夏秋冬" in answer(text="/unknown")
+    assert f"/rewrite@{BOT['username']} 3" in answer(text="/rewrite")
 
 
 def test_a_failed_download_is_reported(telegram, chat):
     telegram.failures["getFile", None] = [{"error_code": 502, "description": "Bad Gateway"}]
     reply = telegram.ask(chat, photo=telegram.photo(crescent_moon()))
-    assert "could not download" in reply["text"]
-
-
-def test_each_person_has_one_vote_to_change_or_take_back(telegram, group):
-    def stats():
-        return telegram.ask(group, text="/stats")["text"]
-
-    poem = telegram.ask(group, text="/poem 明月")
-    assert "Poems: 1\n投票 Votes: 0" in stats()
-    for voter in (1, 2, 3):
-        telegram.press(poem, voter, "👍")
-    telegram.press(poem, 3, "👎")
-    assert "Votes: 3 (👍 2 · 👎 1)\n满意度 Satisfaction: 67%" in stats()
-
-    time.sleep(DOUBLE_TAP_MS / 1000)
-    assert "taken back" in telegram.press(poem, 1, "👍")
-    assert "Votes: 2 (👍 1 · 👎 1)" in stats()
-
-    def buttons():
-        edit = telegram.made("editMessageReplyMarkup", chat_id=group)[-1]
-        return [key["text"] for key in edit["reply_markup"]["inline_keyboard"][0]]
-
-    eventually(lambda: buttons() == ["👍 1", "👎 1"])
-    assert "Poems: 0" in telegram.ask(group - 10**9, text="/stats")["text"]
-
-
-def test_a_double_tap_is_one_vote_though_telegram_refuses_the_edit(telegram, chat):
-    poem = telegram.ask(chat, text="明月")
-    refusal = {"error_code": 400, "description": "Bad Request: message is not modified"}
-    telegram.failures["editMessageReplyMarkup", chat] = [refusal]
-    taps = [telegram.button_press(poem, chat, "👍") for _ in range(2)]
-    telegram.push(*taps)
-    assert all("Thank you" in telegram.answer_to(tap) for tap in taps)
-    assert "Votes: 1 " in telegram.ask(chat, text="/stats")["text"]
-
-
-def test_a_vote_counts_only_in_the_poems_own_chat(telegram, chat, group, server):
-    poem = telegram.ask(chat, text="明月")
-    press = telegram.button_press(poem, 1, "👍")
-    press["callback_query"]["message"] = telegram.message(group)
-    telegram.push(press)
-    assert "not known" in telegram.answer_to(press)
-
-    id_ = press["callback_query"]["data"].split(":")[1]
-    assert server.http.get(f"/api/poems/{id_}").status_code == 404
-    assert server.http.post(f"/api/poems/{id_}/votes", json={"value": 1}).status_code == 404
+    assert "could not download" in reply.text
 
 
 def test_a_throttled_chat_waits_its_time_and_holds_up_no_other(telegram, chat, group):
     throttle = {"error_code": 429, "description": "Too Many", "parameters": {"retry_after": 3}}
-    telegram.failures["sendMessage", chat] = [throttle, {"error_code": 502, "description": "Bad"}]
+    telegram.failures["sendPhoto", chat] = [throttle, {"error_code": 502, "description": "Bad"}]
     message = telegram.say(chat, text="明月")
-    [refused] = eventually(lambda: telegram.made("failed sendMessage", chat_id=chat))
+    [refused] = eventually(lambda: telegram.made("failed sendPhoto", chat_id=chat))
     other, poem = telegram.ask(group, text="/help"), telegram.reply_to(message)
     assert other.at < poem.at
-    assert telegram.made("failed sendMessage", chat_id=chat)[1].at >= refused.at + 3
+    assert telegram.made("failed sendPhoto", chat_id=chat)[1].at >= refused.at + 3
     assert len(all_replies(telegram, chat)) == 1
 
 
@@ -212,18 +222,22 @@ def test_a_poem_follows_a_group_that_became_a_supergroup(telegram, group):
         "description": "Upgraded",
         "parameters": {"migrate_to_chat_id": new},
     }
-    telegram.failures["sendMessage", group] = [moved]
+    telegram.failures["sendPhoto", group] = [moved]
     telegram.say(group, text="/poem 明月")
-    [poem] = eventually(lambda: telegram.made("sendMessage", chat_id=new))
+    [poem] = eventually(lambda: telegram.sent(new))
     assert "Thank you" in telegram.press(poem, 1, "👍")
-    telegram.say(new, text="/stats")
-    [stats] = eventually(lambda: telegram.made("sendMessage", chat_id=new)[1:])
-    assert "Poems: 1\n投票 Votes: 1" in stats["text"]
+    assert "Poems: 1 (100% rated)" in telegram.ask(new, text="/stats").text
+
+
+def test_a_groups_poems_stay_with_it_when_its_id_changes(telegram, group):
+    telegram.ask(group, text="/poem 明月")
+    telegram.say(new := group - 10**12, migrate_from_chat_id=group)
+    assert "Poems: 1 " in telegram.ask(new, text="/stats").text
 
 
 def test_check_and_segment_answer_in_chat(telegram, group):
     def answer(text, **content):
-        return telegram.ask(group, text=text, **content)["text"]
+        return telegram.ask(group, text=text, **content).text
 
     assert "合律: it keeps the rules\n五绝 · 仄起不入韵 · 平水韵" in answer(f"/check {STORK_TOWER}")
     assert "中华新韵" in answer(f"/check 新韵 {STORK_TOWER}")

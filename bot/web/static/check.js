@@ -18,19 +18,31 @@ function markedLine(words, tones, findings) {
 }
 
 // Takes the answer of /api/check, or of /api/segment, which has only the words.
-function show({ words, verdict, tones = [], findings = [], parallelism = [], form, pattern, book, rhyme }) {
+function show({ words, verdict, tones = [], findings = [], parallelism = [], form, pattern, book, rhyme }, pinyin = []) {
   const scores = parallelism.length && `对仗 ${parallelism.map((score) => score.toFixed(2)).join(", ")}`;
   byId("verdict").textContent = VERDICTS[verdict] ?? "";
   byId("facts").textContent = [form, pattern, book, rhyme, scores].filter(Boolean).join(" · ");
   byId("marked").replaceChildren(
-    ...words.map((line, at) => markedLine(line, tones[at] ?? "", findings.filter((found) => found.line === at + 1))),
+    ...words.flatMap((line, at) => [
+      markedLine(line, tones[at] ?? "", findings.filter((found) => found.line === at + 1)),
+      element("div", "quiet", pinyin[at] ?? ""),
+    ]),
   );
   byId("findings").replaceChildren(
     ...findings.map(({ severity, kind, line, position, char, explanation }) =>
-      element("li", "", element("b", severity, kind), ` line ${line}, character ${position} (${char}): ${explanation}`),
+      element("li", "", element("b", severity, kind), ` ${line}.${position}「${char}」 ${explanation}`),
     ),
   );
   byId("report").hidden = false;
+}
+
+export function explain({ lines, book, pinyin }) {
+  byId("text").value = lines.join("\n");
+  byId("book").value = book;
+  return attempt(byId("check-status"), "", async () => {
+    show(await api("check", { text: byId("text").value, book }), pinyin);
+    byId("report").focus();
+  });
 }
 
 byId("check").addEventListener("submit", (event) => {

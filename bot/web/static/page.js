@@ -1,4 +1,4 @@
-// Shared by both halves of the page. Text is only ever set as text, never as markup.
+// Shared by the pages. Text is only ever set as text, never as markup.
 
 export const byId = (id) => document.getElementById(id);
 
@@ -9,13 +9,15 @@ export function element(tag, className, ...children) {
   return made;
 }
 
+export const percent = (share) => (share === null ? "—" : `${Math.round(share * 100)}%`);
+
 // Posts `body` if there is one. Throws an Error with the server's own message.
-export async function api(path, body) {
+export async function api(path, body, headers = {}) {
   const isJson = body && !(body instanceof FormData);
   const response = await fetch(`/api/${path}`, {
     method: body ? "POST" : "GET",
     body: isJson ? JSON.stringify(body) : body,
-    headers: isJson ? { "Content-Type": "application/json" } : {},
+    headers: isJson ? { "Content-Type": "application/json" } : headers,
   }).catch(() => {
     throw new Error("连不上服务器。 The server cannot be reached.");
   });

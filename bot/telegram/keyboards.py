@@ -1,0 +1,92 @@
+"""The buttons under messages. Each holds an action and an id, so none needs the bot's memory."""
+
+from enum import StrEnum
+
+from telegram import InlineKeyboardButton, InlineKeyboardMarkup, Message
+
+from bot import texts
+from bot.language import translate
+from poetcore.prosody.books import PINGSHUI, XINYUN
+from poetcore.prosody.forms import FORMS
+from poetcore.text import Text
+from worker.jobs import Outcome
+from worker.store.chats import ChatSettings
+
+SETTINGS: dict[str, dict[str, str]] = {
+    "form": {name: name for name in FORMS},
+    "script": {"simplified": "简体", "traditional": "繁體"},
+    "book": {PINGSHUI: PINGSHUI, XINYUN: XINYUN},
+    "reply": {"card": Text("Card"), "text": Text("Text only")},
+}
+
+
+class Action(StrEnum):
+    VOTE = "vote"
+    AGAIN = "again"
+    FORM = "form"
+    LINE = "line"
+    WHY = "why"
+    SET = "set"
+    FORGET = "forget"
+
+
+Key = tuple[str, Action, str]  # its label, and what pressing it sends
+
+
+def _keyboard(rows: list[list[Key]], language: str) -> InlineKeyboardMarkup:
+    return InlineKeyboardMarkup(
+        [
+            [
+                InlineKeyboardButton(translate(label, language), callback_data=f"{action}:{data}")
+                for label, action, data in row
+            ]
+            for row in rows
+            if row
+        ]
+    )
+
+
+def poem_keyboard(outcome: Outcome) -> InlineKeyboardMarkup | None:
+    if not outcome.poem:
+        return None
+    id_, votes, form = outcome.id, outcome.votes, outcome.request.next_form()
+    reasons = [(label, Action.VOTE, f"{id_}:-1:{name}") for name, label in texts.REASONS.items()]
+    rows: list[list[Key]] = [
+        [
+            (f"{face} {count or ''}".strip(), Action.VOTE, f"{id_}:{value}")
+            for face, count, value in (("👍", votes.up, 1), ("👎", votes.down, -1))
+        ],
+        list(reasons) if votes.down else [],
+        [(Text("Another"), Action.AGAIN, id_), (Text("Why this?"), Action.WHY, id_)],
+        [(f"✎{n}", Action.LINE, f"{id_}:{n}") for n in range(1, len(outcome.poem.lines) + 1)],
+    ]
+    if form != outcome.poem.form:
+        rows[2].insert(1, (Text("As {form}", form=form), Action.FORM, id_))
+    return _keyboard(rows, outcome.origin.language)
+
+
+def settings_keyboard(settings: ChatSettings, language: str) -> InlineKeyboardMarkup:
+    chosen = settings.habits._asdict() | {"reply": settings.reply}
+    rows = [
+        [
+            (
+                ("✓ " if value == chosen[name] else "") + translate(label, language),
+                Action.SET,
+                f"{name}:{value}",
+            )
+            for value, label in options.items()
+        ]
+        for name, options in SETTINGS.items()
+    ]
+    return _keyboard(rows, language)
+
+
+def forget_keyboard(person: str, language: str) -> InlineKeyboardMarkup:
+    return _keyboard([[(Text("Yes, erase them"), Action.FORGET, person)]], language)
+
+
+def poem_shown_in(message: Message) -> str | None:
+    """The id of the poem in one of the bot's messages."""
+    rows = message.reply_markup.inline_keyboard if message.reply_markup else ()
+    sent = (str(button.callback_data).partition(":") for row in rows for button in row)
+    return next((id_ for action, _, id_ in sent if action == Action.WHY), None)

@@ -1,0 +1,85 @@
+"""What the API's routes take, as JSON or as a form with a photo."""
+
+from typing import Annotated, TypeVar
+
+from aiohttp import web
+from aiohttp.http_exceptions import HttpProcessingError
+from pydantic import BaseModel, Field, StrictInt, ValidationError
+
+from poetcore.errors import InputError
+from poetcore.prosody.books import DEFAULT_BOOK
+from worker.jobs import Reason
+
+_MAX_JSON_BYTES = 64 * 1024
+
+Body = TypeVar("Body", bound=BaseModel)
+Seed = Annotated[int, Field(lt=2**63)]
+
+
+class PoemBody(BaseModel):
+    """But for the first two, the fields are named as `Request.of` names them."""
+
+    theme: str | None = None
+    card: bool = False
+    form: str | None = None
+    seed: Seed | None = None
+    acrostic: str | None = None
+    first_line: str | None = None
+    poem: str | None = None
+    rewrite: int | None = None
+    book: str | None = None
+    rhyme: str | None = None
+    script: str | None = None
+
+
+class AgainBody(BaseModel):
+    """But for the first, as `Request.again` names them."""
+
+    card: bool = False
+    line: int | None = None
+    form: str | None = None
+    theme: str | None = None
+    phrase: str | None = None
+    seed: Seed | None = None
+
+
+class VoteBody(BaseModel):
+    value: Annotated[StrictInt, Field(ge=-1, le=1)]
+    reason: Reason | None = None
+
+
+class TextBody(BaseModel):
+    text: str
+    book: str = DEFAULT_BOOK
+
+
+def _validated(model: type[Body], data: bytes | dict[str, object]) -> Body:
+    try:
+        if isinstance(data, bytes):
+            return model.model_validate_json(data.removeprefix(b"\xef\xbb\xbf") or b"{}")
+        return model.model_validate(data)
+    except ValidationError as error:
+        wrong = (": ".join([*map(str, found["loc"]), found["msg"]]) for found in error.errors())
+        raise InputError("; ".join(wrong) + ".") from error
+
+
+async def json_body(request: web.Request, model: type[Body]) -> Body:
+    return _validated(model, await request.clone(client_max_size=_MAX_JSON_BYTES).read())
+
+
+async def body_and_photo(request: web.Request, model: type[Body]) -> tuple[Body, bytes | None]:
+    if request.content_type != "multipart/form-data":
+        return await json_body(request, model), None
+    try:
+        fields: dict[str, object] = dict(await request.post())
+    except (ValueError, LookupError, RuntimeError, HttpProcessingError) as error:
+        raise InputError("The form data is malformed, or its text is not UTF-8.") from error
+    photo = fields.pop("photo", None)
+    body = _validated(model, {name: value for name, value in fields.items() if value != ""})
+    if isinstance(photo, web.FileField):
+        with photo.file:
+            return body, photo.file.read()
+    if photo and isinstance(photo, str):
+        raise InputError("photo must be a file upload, not text.")
+    # A form with no file chosen sends an empty part.
+    return body, bytes(photo) if photo and isinstance(photo, bytes | bytearray) else None

@@ -1,0 +1,298 @@
+openapi: 3.1.0
+info:
+  title: poetbot
+  version: 0.1.0
+  description: >-
+    Classical Chinese poems from words or a photo. Messages are in Chinese where Accept-Language
+    begins with zh, and otherwise in English.
+paths:
+  /api/poems:
+    post:
+      summary: Ask for a poem
+      requestBody:
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/PoemBody" }
+          multipart/form-data:
+            schema:
+              allOf: [$ref: "#/components/schemas/PoemBody", $ref: "#/components/schemas/Photo"]
+      responses:
+        "202": { $ref: "#/components/responses/Accepted" }
+        default: &error { $ref: "#/components/responses/Error" }
+  /api/poems/{id}:
+    parameters: &id
+      - { name: id, in: path, required: true, schema: { type: string } }
+    get:
+      summary: The poem, or how its job stands
+      parameters:
+        - name: wait
+          in: query
+          description: Seconds to wait for the result, of which 60 at most are used.
+          schema: { type: number, minimum: 0, default: 0 }
+      responses:
+        "200":
+          description: The job
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Job" }
+        default: *error
+    delete:
+      summary: Erase a poem of any chat, with its votes
+      security: [admin: []]
+      responses:
+        "204": { description: Erased }
+        default: *error
+  /api/poems/{id}/card:
+    parameters: *id
+    get:
+      summary: The poem's card, for five minutes after it is written
+      responses:
+        "200":
+          description: The card
+          content: { image/jpeg: {} }
+        default: *error
+  /api/poems/{id}/again:
+    parameters: *id
+    post:
+      summary: Another poem for the same request, or the same poem with one new line
+      description: A photo is used only for the new card, as the themes are already known.
+      requestBody:
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/AgainBody" }
+          multipart/form-data:
+            schema:
+              allOf: [$ref: "#/components/schemas/AgainBody", $ref: "#/components/schemas/Photo"]
+      responses:
+        "202": { $ref: "#/components/responses/Accepted" }
+        default: *error
+  /api/poems/{id}/votes:
+    parameters: *id
+    post:
+      summary: Set the poem's one vote
+      requestBody:
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/VoteBody" }
+      responses:
+        "200":
+          description: The vote and the counts
+          content:
+            application/json:
+              schema:
+                required: [value, up, down]
+                additionalProperties: &integer { type: integer }
+        default: *error
+  /api/stats:
+    get:
+      summary: The web's totals or, with the admin token, everyone's in full
+      security: [{}, admin: []]
+      parameters:
+        - name: rows
+          in: query
+          description: How many days, and how many of each other field's commonest values.
+          schema: { type: integer, minimum: 1, maximum: 2000, default: 30 }
+      responses:
+        "200":
+          description: The statistics
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Statistics" }
+        default: *error
+  /api/check:
+    post:
+      summary: Check a poem's tones and rhymes
+      requestBody: &text
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/TextBody" }
+      responses:
+        "200":
+          description: The report
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Report" }
+        default: *error
+  /api/segment:
+    post:
+      summary: Cut verse into words
+      requestBody: *text
+      responses:
+        "200":
+          description: Each line's words
+          content:
+            application/json:
+              schema:
+                required: [words]
+                properties:
+                  words: &words { type: array, items: &strings { type: array, items: { type: string } } }
+        default: *error
+  /healthz:
+    get:
+      summary: Whether the front end runs
+      responses:
+        "200": { description: It does }
+  /readyz:
+    get:
+      summary: Whether Redis answers and a worker has its model
+      responses:
+        "200": { description: They do }
+        default: *error
+  /metrics:
+    get:
+      summary: Metrics for Prometheus
+      responses:
+        "200":
+          description: The text format
+          content: { text/plain: {} }
+        default: *error
+components:
+  securitySchemes:
+    admin: { type: http, scheme: bearer }
+  responses:
+    Accepted:
+      description: The job is stored, and will end in a poem or a failure.
+      content:
+        application/json:
+          schema: { required: [id], properties: { id: &string { type: string } } }
+    Error:
+      description: 400 bad input, 401 wrong token, 404, 413 too large, 503 busy or Redis away
+      content:
+        application/json:
+          schema: { required: [error], properties: { error: *string } }
+  schemas:
+    Photo:
+      properties:
+        photo: { type: string, format: binary, description: Up to 20 MB and 120 megapixels }
+    PoemBody:
+      type: object
+      description: It needs a theme, a photo, an acrostic, a first line or a poem.
+      properties:
+        theme: { type: string, maxLength: 200, examples: [明月] }
+        card: &card { type: boolean, default: false, description: Also draw a card }
+        form: &form { type: string, examples: [五绝, 七绝, 五律, 七律] }
+        seed: &seed { type: integer, minimum: 0 }
+        acrostic: { type: string, description: 2-8 characters to head the lines }
+        first_line: { type: string, description: A line of 5 or 7 characters to continue }
+        poem: { type: string, description: A poem of your own to change }
+        rewrite: &line { type: integer, minimum: 1, maximum: 8, description: The line to replace }
+        book: &book { type: string, examples: [平水韵, 中华新韵, pingshui, xinyun] }
+        rhyme: { type: string, description: "A group, such as 尤, or a character in it" }
+        script: &script { enum: [simplified, traditional] }
+    AgainBody:
+      type: object
+      properties:
+        card: *card
+        line: *line
+        form: *form
+        theme: { type: string, description: One of the poem's choices }
+        phrase: { type: string, description: "One of that theme's phrases, for line 1" }
+        seed: *seed
+    VoteBody:
+      type: object
+      required: [value]
+      properties:
+        value: { enum: [1, -1, 0], description: 0 takes the vote back }
+        reason: { enum: [off_topic, unreadable, dull], description: Only with -1 }
+    TextBody:
+      type: object
+      required: [text]
+      properties: { text: *string, book: *book }
+    Job:
+      type: object
+      required: [id, status, title, lines]
+      additionalProperties: false
+      properties:
+        id: *string
+        status: { enum: [queued, done, failed] }
+        place: { type: integer, description: "While queued: its place, from 1" }
+        error: { type: string, description: When failed }
+        title: &maybe { type: [string, "null"] }
+        lines: *strings
+        pinyin: *strings
+        themes: *strings
+        choices:
+          type: object
+          description: Its themes, then others that nearly fitted, each with phrases
+          additionalProperties: *strings
+        phrase: *string
+        times: { type: string, description: The seasons and hours that the request allowed }
+        form: *form
+        seed: *seed
+        book: *book
+        script: *script
+        acrostic: *string
+        notes:
+          type: array
+          items:
+            required: [kind, about, text]
+            properties: { kind: { enum: [instead, unsure, rule] }, about: *string, text: *string }
+        votes: { required: [up, down], additionalProperties: *integer }
+    Figures:
+      type: object
+      required: [poems, failed, refused, failure_rate, votes, up, down, voters, rated_share,
+                 satisfaction, interval, reasons, latency_ms]
+      properties:
+        poems: *integer
+        failed: *integer
+        refused: { type: integer, description: Bad input that a worker found }
+        failure_rate: &share { type: [number, "null"] }
+        votes: *integer
+        up: *integer
+        down: *integer
+        voters: *integer
+        rated_share: *share
+        satisfaction: *share
+        interval: &interval { type: [array, "null"], items: { type: number }, description: At 95% }
+        reasons: { required: [off_topic, unreadable, dull], additionalProperties: *integer }
+        latency_ms: { required: [p50, p90, p99], additionalProperties: { type: [integer, "null"] } }
+    Statistics:
+      $ref: "#/components/schemas/Figures"
+      required: [scope]
+      unevaluatedProperties: false
+      properties:
+        scope: { enum: [web, all] }
+        by:
+          required: [day, input, form, theme, channel, bundle, arm]
+          additionalProperties:
+            type: array
+            items:
+              $ref: "#/components/schemas/Figures"
+              required: [value]
+              properties: { value: *string }
+        experiments:
+          type: array
+          items:
+            required: [name, verdict]
+            additionalProperties: false
+            properties:
+              name: *string
+              verdict: { enum: [too_few, chance, a_better, b_better] }
+              difference: *share
+              interval: *interval
+              p_value: *share
+    Report:
+      type: object
+      additionalProperties: false
+      properties:
+        ok: { type: boolean }
+        verdict: { enum: [regular, faulty, old style, cannot judge] }
+        form: *string
+        pattern: *maybe
+        book: *book
+        rhyme: *maybe
+        lines: *strings
+        words: *words
+        tones: *strings
+        parallelism: { type: array, items: { type: number } }
+        findings:
+          type: array
+          items:
+            additionalProperties: false
+            properties:
+              kind: *string
+              severity: { enum: [fault, warning, note] }
+              line: *integer
+              position: *integer
+              char: *string
+              explanation: *string

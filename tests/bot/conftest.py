@@ -1,0 +1,11 @@
+import pytest
+
+
+@pytest.fixture
+def chat(telegram):
+    return telegram.new_id()
+
+
+@pytest.fixture
+def group(telegram):
+    return -telegram.new_id()
