@@ -37,7 +37,7 @@ class Effort(NamedTuple):
     beams: int  # next lines tried for each
 
 
-EFFORTS = {"fast": Effort(1, 8), "default": Effort(4, 8), "best": Effort(12, 12)}
+EFFORTS = {"fast": Effort(1, 8), "default": Effort(6, 4), "best": Effort(16, 6)}
 
 
 Photo = bytes | str | PathLike[str]

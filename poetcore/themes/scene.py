@@ -47,8 +47,12 @@ _ILL_OMENED = [
     *"妾妓娼弃萧索黯冷负误暮空",
     *"""老去 老矣 老来 已老 渐老 人老 老大 老态 无情 无人 无奈 无多 不见 不归 不再 不复 难再 难留
     难逢 归去 黄泉 九泉 九原 夜台 驾鹤 仙去 遗像 遗容 薄命 分手 分飞 送君 送行 天涯 落花 花落 夕阳
-    斜阳 落日 黄昏 飘泊 漂泊 可怜""".split(),
+    斜阳 斜晖 夕照 落日 黄昏 祝融 飘泊 漂泊 可怜""".split(),
 ]
+
+
+# A greeting that names the wrong relative is worse than one that names none.
+KIN = [*"母娘萱父爷椿婆翁郎夫妻兄弟姊妹孙", "娇儿", "小儿", "慈亲", "慈颜"]
 
 
 def unhappy_terms(festive: bool) -> list[str]:

@@ -32,7 +32,6 @@ from poetcore.training.critic import fit_critic
 from poetcore.training.examples import encode_examples, read_examples
 from poetcore.training.lexicon import learn_lexicon
 from poetcore.training.pingshui import learn_pingshui
-from poetcore.training.polish import polish
 from poetcore.training.segmenter import LABELS, read_labels, train_segmenter
 from poetcore.training.stock_words import find_stock_words
 from poetcore.training.theme_embeddings import write_theme_embeddings
@@ -49,7 +48,7 @@ from poetcore.writing.masks import writable_tones
 
 _PINGSHUI, _XINYUN = files.RHYME_BOOKS["平水韵"], files.RHYME_BOOKS["中华新韵"]
 _DEFAULT_DESIGN = Design()
-_STOCK_SAMPLE = 600  # poems a round, in finding stock words
+_STOCK_SAMPLE = 400  # poems a round, in finding stock words
 _FULL_MINUTES = 30  # a shorter run learns its taste from fewer poems, to stay short
 
 log = logging.getLogger(__name__)
@@ -240,7 +239,7 @@ def build_bundle(
 ) -> Bundle:
     """`minutes` is the network's whole budget, with any training that it has already had.
 
-    The bundle is finished (examples, critic, stock words) once that is used up, or on `finish`.
+    The bundle is finished (its critic and stock words) once that is used up, or on `finish`.
     """
     described, chosen = inputs.describe(), best_device(device)
     if not (out / files.MANIFEST).exists() and any((out / name).exists() for name in files.FILES):
@@ -253,8 +252,6 @@ def build_bundle(
     _Steps(work, inputs, chosen).run()
     trained = train(work, minutes, design, chosen, stop_after)
     finish = finish or trained.progress.seconds >= minutes * 60
-    if finish:
-        trained = polish(work, chosen)
     trained.save_for_bundle(work / files.NETWORK)
     training = {
         "minutes": round(trained.progress.seconds / 60, 1),

@@ -12,10 +12,11 @@ from poetcore.poet import Poet
 from poetcore.reading.statistics import REESTIMATED_WEIGHTS
 from poetcore.request import Request
 
-_ROUNDS = 5  # each penalty brings out the next stock word
+_FORMS = ["五绝", "七绝", "七绝", "七绝"]
+_ROUNDS = 4  # each penalty brings out the next stock word
 _MIN_POEMS = 4
 _TOLERANCE = 1.5  # times the corpus's rate
-_STEP = 0.6
+_STEP = 1.2
 
 
 def find_stock_words(
@@ -28,9 +29,7 @@ def find_stock_words(
         poet = load_poet(penalties)
         names = rng.choices(sorted(poet.lexicon.themes), k=poems_a_round)
         requests = [
-            Request.of(
-                name, form=rng.choice(["五绝", "七绝"]), seed=rng.getrandbits(32), effort="fast"
-            )
+            Request.of(name, form=rng.choice(_FORMS), seed=rng.getrandbits(32))
             for name in names
         ]
         poems = [poem for poem in poet.write_all(requests) if isinstance(poem, Poem)]

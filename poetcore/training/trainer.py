@@ -13,6 +13,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -33,7 +34,7 @@ CHECKPOINT_FILE = "checkpoint.safetensors"
 
 _LEARNING_RATE = 2.5e-3
 _DECAY_SHARE = 0.8  # the rate falls to zero over this last part of the budget
-_EXAMPLES_EVERY = 15  # batches: often enough to learn their manner, and too seldom to learn them
+_EXAMPLES_EVERY = 15  # batches
 _CHECKPOINT_SECONDS = 120
 _VALIDATION_SECONDS = 1200
 
@@ -80,6 +81,10 @@ def train(
     token_file, checkpoint = folder / TOKEN_FILE, folder / CHECKPOINT_FILE
     split = read_split(token_file, "train")
     validation = {form: poems.lines for form, poems in read_split(token_file, "validation").items()}
+    examples, held_out_examples = (
+        read_split(folder / EXAMPLES_FILE, name) if (folder / EXAMPLES_FILE).exists() else {}
+        for name in ("train", "validation")
+    )
     trained = (
         TrainedNetwork.load(checkpoint, device)
         if checkpoint.exists()
@@ -89,9 +94,7 @@ def train(
     end, validated = min(minutes * 60, progress.seconds + stop_after * 60), progress.seconds
     with _stop_requests() as stop, Learner(trained) as learner:
         batches = training_batches(split, learner.part_chars, progress.chars, device)
-        if (folder / EXAMPLES_FILE).exists() and (
-            examples := read_split(folder / EXAMPLES_FILE, "train")
-        ):
+        if examples:
             read = progress.chars // _EXAMPLES_EVERY
             taught = training_batches(examples, learner.part_chars, read, device)
             batches = mixed(batches, taught, _EXAMPLES_EVERY)
@@ -113,6 +116,11 @@ def train(
                 validated = progress.seconds
                 score = perplexity(trained.network, plain_batches(validation, device))
                 log.info("Validation perplexity %.1f", score)
+                if held_out_examples:  # if this rises, the examples are being learned by heart
+                    sample = islice(training_batches(held_out_examples, 700, 0, device), 20)
+                    log.info(
+                        "On held-out examples, with cues: %.1f", perplexity(trained.network, sample)
+                    )
     return trained
 
 

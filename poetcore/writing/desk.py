@@ -14,6 +14,7 @@ from poetcore.blocklist import Blocklist
 from poetcore.bundle import Bundle
 from poetcore.network.conditions import Cue, Role, Style, pack_cues
 from poetcore.network.model import Labels, Memory
+from poetcore.network.packed import pack_for_writing
 from poetcore.network.storage import TrainedNetwork
 from poetcore.network.vocabulary import SPECIAL_TOKENS
 from poetcore.prosody.books import PINGSHUI, XINYUN
@@ -47,6 +48,7 @@ class Desk:
         blocklist: Blocklist,
     ) -> None:
         trained = TrainedNetwork.load(bundle.file(files.NETWORK), device)
+        pack_for_writing(trained.network)
         self.network, self.vocabulary = trained.network, trained.vocabulary
         self.reader, self.segmenter, self.blocklist = reader, reader.segmenter, blocklist
         statistics = reader.segmenter.statistics

@@ -19,7 +19,7 @@ from poetcore.writing.masks import LineMask
 from poetcore.writing.plan import line_templates, ways_to_place
 from poetcore.writing.taste import OUT_OF_PLACE
 
-_CRITIC = 8.0  # a point of its rating, in units of log probability
+_CRITIC = 12.0  # a point of its rating, in units of log probability
 _RELEVANCE = 2.0
 _PARALLELISM = 2.0
 _SOUNDS_ALIKE = 1.5  # for a rhyme that still rhymes in Mandarin, as many of 平水韵's do not
@@ -32,7 +32,7 @@ class Prompt(NamedTuple):
     draft: Draft
     anchor: int
     options: list[LineMask]
-    chance: NDArray[np.float32]  # [characters, tokens]: the noise in the options
+    chance: NDArray[np.float32]  # [tokens]: the noise in the options
 
 
 class Candidate(NamedTuple):
@@ -60,7 +60,7 @@ def _preference(desk: Desk, draft: Draft, chance: NDArray[np.float32]) -> torch.
 def prompt_for(desk: Desk, draft: Draft) -> Prompt:
     brief, number = draft.brief, len(draft.lines)
     masks, kept, encode = brief.masks, brief.kept[number], desk.vocabulary.encode
-    chance = desk.taste.chance(brief.rng, brief.form.width)
+    chance = desk.taste.chance(brief.rng)
     preference = _preference(desk, draft, chance)
     keyword, at, shapes = draft.keywords.get(number, ""), -1, line_templates(draft, number)
     if keyword:
@@ -118,7 +118,7 @@ def search(desk: Desk, prompts: Sequence[Prompt], memory: Memory, beams: int) ->
                     anchor - 1, anchor - 1 + len(draft.keywords.get(len(draft.lines), ""))
                 )
                 free = [at for at in range(len(head), len(line)) if at not in forced]
-                luck = sum(float(chance[at, tokens[at]]) for at in free)
+                luck = sum(float(chance[tokens[at]]) for at in free)
                 candidates.append(Candidate(parent, _extended(draft, line, anchor, score - luck)))
     copied = desk.copies.holds([draft.lines[-1] for _, draft in candidates])
     fresh = [candidate for candidate, old in zip(candidates, copied, strict=True) if not old]

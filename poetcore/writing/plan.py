@@ -17,7 +17,7 @@ from poetcore.script import normalise
 from poetcore.text import Text
 from poetcore.themes.finder import Topic
 from poetcore.themes.lexicon import Theme
-from poetcore.themes.scene import Mood, ruled_out, unhappy_terms
+from poetcore.themes.scene import KIN, Mood, ruled_out, unhappy_terms
 from poetcore.wording import reads_as_title
 from poetcore.writing.desk import Desk
 from poetcore.writing.draft import Brief, Draft
@@ -55,7 +55,9 @@ def write_brief(desk: Desk, request: Request, topic: Topic, rng: np.random.Gener
     own = " ".join([topic.subject, *(theme.name for theme in topic.themes)])
     unwanted = list(ruled_out(topic.scene))
     if topic.mood == Mood.GLAD or (heads and topic.mood != Mood.SAD):  # an acrostic is a gift
-        unwanted += unhappy_terms(festive=any(theme.is_festive for theme in topic.themes))
+        unwanted += unhappy_terms(festive := any(theme.is_festive for theme in topic.themes))
+        named = " ".join(word for t in topic.themes for word in t.key_phrases + t.images)
+        unwanted += [term for term in KIN if festive and term not in named]
     unwanted = [term for term in unwanted if term not in own] + desk.blocklist.words
     return Brief(
         form=form,
@@ -66,7 +68,7 @@ def write_brief(desk: Desk, request: Request, topic: Topic, rng: np.random.Gener
         replaced=replaced,
         title=normalise(request.title) or (topic.subject if reads_as_title(topic.subject) else ""),
         rng=rng,
-        taste=desk.taste.for_poem(topic, "".join(term for term in unwanted if len(term) == 1)),
+        taste=desk.taste.for_poem(topic, "".join(term for term in unwanted if len(term) == 1), rng),
         unwanted=tuple(unwanted),
     )
 

@@ -21,7 +21,8 @@ _FRESHNESS = 0.15
 _COMMON_SHARE = 3e-4  # characters rarer than this gain no more, or obscure ones would win
 _FAVOUR, _IMAGERY, _AVOIDANCE = 0.6, 1.2, 0.5
 _UNHEARD_OF = 1.5  # for a word that the corpus lacks
-_CHANCE = 0.35  # the scale of the noise that makes each seed's poem its own
+_CHANCE = 0.3  # the scale of the noise that makes each draft try other lines
+_WHIM = 1.5  # times that
 _ANSWERING = 2.0
 
 
@@ -56,11 +57,11 @@ class Taste:
         uses = np.stack([counts @ REESTIMATED_WEIGHTS, counts.sum(axis=-1)], axis=-1)
         return np.asarray(np.log1p(uses) / 4)
 
-    def for_poem(self, topic: Topic, banned: str) -> NDArray[np.float32]:
-        """[tokens]."""
+    def for_poem(self, topic: Topic, banned: str, rng: np.random.Generator) -> NDArray[np.float32]:
+        """[tokens]. Each seed has likings of its own, or all would choose the same best lines."""
         favoured = "".join(theme.favoured for theme in topic.themes)
         images = "".join(image for theme in topic.themes for image in theme.images)
-        taste: NDArray[np.float32] = -_FRESHNESS * self.staleness
+        taste: NDArray[np.float32] = _WHIM * self.chance(rng) - _FRESHNESS * self.staleness
         taste[self._encode(favoured)] += _FAVOUR
         taste[self._encode(images)] += _IMAGERY
         taste[self._encode(topic.themes[0].avoided)] -= _AVOIDANCE
@@ -80,5 +81,6 @@ class Taste:
             by_place += _ANSWERING * (self._pairing[self._encode(answers)] @ self._pairing.T)
         return by_place
 
-    def chance(self, rng: np.random.Generator, width: int) -> NDArray[np.float32]:
-        return _CHANCE * rng.standard_normal((width, len(self.staleness)), dtype=np.float32)
+    def chance(self, rng: np.random.Generator) -> NDArray[np.float32]:
+        """[tokens]."""
+        return _CHANCE * rng.standard_normal(len(self.staleness), dtype=np.float32)

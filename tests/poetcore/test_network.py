@@ -3,6 +3,7 @@ import torch
 
 from poetcore.network.conditions import Cue, Role, pack_cues
 from poetcore.network.model import Design
+from poetcore.network.packed import pack_for_writing
 from poetcore.network.storage import ARCHITECTURES, Progress, TrainedNetwork
 from poetcore.network.vocabulary import Vocabulary
 from poetcore.prosody.forms import FORMS
@@ -68,3 +69,10 @@ def test_a_bundles_network_is_smaller_and_predicts_nearly_the_same(network, tmp_
         for path in (exact, small)
     )
     assert (before - after).norm() < 0.05 * before.norm()
+
+
+def test_a_packed_network_predicts_the_same(network):
+    lines, cues = torch.arange(10, 30).view(1, 4, 5), pack_cues([CUES])
+    before = network.logits(read(network, lines, cues))
+    pack_for_writing(network)
+    assert torch.allclose(before, network.logits(read(network, lines, cues)), atol=1e-3)
