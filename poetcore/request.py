@@ -136,8 +136,8 @@ class Request:
     ) -> "Request":
         """An option that is not given is taken from the words, and else from `habits`."""
         said = read_wording(words := _cleaned(words))
-        heads = _cleaned(acrostic) or said.acrostic
-        heads = heads and read_acrostic(heads)
+        asked_heads = _cleaned(acrostic) or said.acrostic
+        heads = "" if asked_heads is None else read_acrostic(asked_heads)
         lines = read_own_lines(_cleaned(first_line), poem or "", rewrite)
         if photo is None and not heads and not lines:
             if not words:

@@ -11,21 +11,21 @@ _ANY_WIDTH = re.compile("绝句|律诗")
 _BOOK = re.compile("[用按依押]?((?:中华)?新韵|平水韵)")
 _RHYME = re.compile(f"(?:押|限)((?:[上下]平)?[一二三四五六七八九十]{{0,2}}[{HAN}])字?韵")
 _SCRIPT = re.compile(r"用?([繁简])体(?:字|中文)?|\bin (traditional|simplified)(?: chinese)?\b")
-_ACROSTIC = "藏[头頭][诗詩]?"
+_ACROSTIC = "藏头诗?"
 _QUOTED = f"[\"'“‘「『《]([{HAN}]+)[\"'”’」』》]"
 _ACROSTICS = [
     re.compile(pattern)
     for pattern in (
         f"[用以把]?{_QUOTED}(?=.*{_ACROSTIC})",
-        f"(?<=藏[头頭]).*?{_QUOTED}",
-        f"[用以把]([{HAN}]+?)(?:[二两三四五六七八][个個]?字)?[来來]?[写寫作做](?=.*{_ACROSTIC})",
-        f"{_ACROSTIC}+[:, ]*([{HAN}]{{2,}})",
-        f"(?:^|[首 ])([^首 ]+?)的? ?{_ACROSTIC}$",
+        f"(?<=藏头).*?{_QUOTED}",
+        f"[用以把]([{HAN}]+?)(?:[二两三四五六七八]个?字)?来?(?=[写作做].*{_ACROSTIC})",
+        f"{_ACROSTIC}+[:, ]*+(?:内容是)?+(?!送给|给|关于|主题)([{HAN}]{{2,}})",
+        f"^(?:.*一首|.*[写作来做][首个]|(?:请|[帮给]我)*[写作来做])?+([^ ]+?)的? ?{_ACROSTIC}$",
     )
 ]
 _ASKING = re.compile(
     "^(?:请你?|麻烦你?|能不能|能否|可以|我想要|帮忙)?(?:[帮给为替]我)?"
-    "(?:(?:[写作来做赋]|创作|生成)?一?首|[写作来做]一?个|写写)(?:小?诗)?(?:关于|描写|有关|形容|写)?"
+    "(?:(?:[写作来做赋]|创作|生成)一?首|一首|[写作来做]一?个|写写)(?:小?诗)?(?:关于|描写|有关|形容|写)?"
     "|^关于|^(?:请|帮我)?[以用](?=.+为主?题)|为主?题|主题是|用诗(?:描述|形容)|一下|[ ,]谢谢你?$"
     "|(?:帮我)?(?:[写作来做赋]一?首|写个|写几句)(?:小?诗)?"
     "|(?<=..)的?(?:古诗|小诗|诗)[吧吗]?(?=$|[ ,])"
@@ -41,14 +41,14 @@ _DECORATION = re.compile("[\ufe0e\ufe0f\U0001f3fb-\U0001f3ff]")  # an emoji's st
 
 
 class Wording(NamedTuple):
-    """Each is empty where the words do not say."""
+    """An option is empty where the words do not say."""
 
     subject: str
     form: str
     book: str
     rhyme: str
     script: str
-    acrostic: str
+    acrostic: str | None  # None if none is asked for, and empty if its characters are not given
 
 
 def form_named(text: str) -> str:
@@ -80,12 +80,12 @@ def read_wording(words: str) -> Wording:
     script, text = _take(_SCRIPT, text)
 
     # An acrostic keeps the user's own script, so it is found again in the words as typed.
-    acrostic, typed = "", unicodedata.normalize("NFKC", words)
+    acrostic, typed = "" if "藏头" in text else None, unicodedata.normalize("NFKC", words)
     bare = " ".join(text.split()).strip(",。.!?")
     if found := next(filter(None, (pattern.search(bare) for pattern in _ACROSTICS)), None):
         at = normalise(typed).find(found[1])
         acrostic = typed[at : at + len(found[1])] if at >= 0 else found[1]
-        text = bare.replace(found[0], " ")
+        text = bare.replace(found[0], "")
     subject = " ".join(_ASKING.sub(" ", text.strip(" ,。.!?")).split())
     return Wording(
         subject.strip("的 ,。.!?:\"'“”「」《》"),

@@ -29,8 +29,7 @@ def find_stock_words(
         poet = load_poet(penalties)
         names = rng.choices(sorted(poet.lexicon.themes), k=poems_a_round)
         requests = [
-            Request.of(name, form=rng.choice(_FORMS), seed=rng.getrandbits(32))
-            for name in names
+            Request.of(name, form=rng.choice(_FORMS), seed=rng.getrandbits(32)) for name in names
         ]
         poems = [poem for poem in poet.write_all(requests) if isinstance(poem, Poem)]
         segmenter = poet.reader.segmenter

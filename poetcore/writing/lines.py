@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from poetcore.network.model import Memory
 from poetcore.network.vocabulary import START
+from poetcore.prosody.checker import LOOSE_PARALLELISM
 from poetcore.writing.beam import beam_search
 from poetcore.writing.desk import Desk
 from poetcore.writing.draft import Brief, Draft
@@ -21,7 +22,7 @@ from poetcore.writing.taste import OUT_OF_PLACE
 
 _CRITIC = 12.0  # a point of its rating, in units of log probability
 _RELEVANCE = 2.0
-_PARALLELISM = 2.0
+_PARALLELISM, _NOT_PARALLEL = 3.0, 50.0
 _SOUNDS_ALIKE = 1.5  # for a rhyme that still rhymes in Mandarin, as many of 平水韵's do not
 _SIBLING = 2.0  # the cost of keeping one more line from the same draft
 
@@ -145,7 +146,9 @@ def weigh(desk: Desk, candidates: Sequence[Candidate]) -> list[Candidate]:
         gains[rows] += _RELEVANCE * np.log([max(map(by_word.__getitem__, cut[at])) for at in rows])
     if drafts and len(drafts[0].lines) in (4, 6) and drafts[0].brief.form.lines == 8:
         scores = desk.segmenter.parallelism([draft.lines[-2:] for draft in drafts])
-        gains += _PARALLELISM * np.log(scores + 1e-4)
+        gains += _PARALLELISM * np.log(scores + 1e-4) - _NOT_PARALLEL * (
+            scores < 2 * LOOSE_PARALLELISM
+        )
     return [
         Candidate(parent, replace(draft, merit=draft.merit + gain))
         for (parent, draft), gain in zip(candidates, gains.tolist(), strict=True)

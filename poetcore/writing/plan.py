@@ -91,7 +91,7 @@ def ways_to_place(draft: Draft, number: int, phrase: str) -> dict[int, list[str]
             for template in line_templates(draft, number)
             if draft.brief.masks.admits(phrase, at, template, set(draft.groups))
         ]
-        for at in places[len(phrase)]
+        for at in places.get(len(phrase), ())
         if at >= len(head)
     }
     return {at: shapes for at, shapes in ways.items() if shapes}
@@ -142,7 +142,7 @@ def _usable(draft: Draft, phrases: Sequence[str]) -> Iterator[str]:
 def _with_subject(draft: Draft, theme: Theme, number: int) -> Draft | None:
     """Aim a phrase of the theme at the line. It must fit somewhere other than the rhyme."""
     rng, width = draft.brief.rng, draft.brief.form.width
-    for phrase in _usable(draft, _by_rank(theme.key_phrases, rng) + theme.images + theme.related):
+    for phrase in _usable(draft, _by_rank(theme.key_phrases, rng) + theme.related + theme.images):
         places = ways_to_place(draft, number, phrase)
         rhymes = number and draft.pattern[number].rhymes
         if any(at + len(phrase) < width or not rhymes for at in places):

@@ -125,6 +125,8 @@ def test_a_merged_character_takes_the_form_that_its_phrase_has(poet):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
+        ({"words": "帮我写藏头诗"}, "has 0"),
+        ({"words": "写一首藏头诗送给小明"}, "has 0"),
         ({"acrostic": "春"}, "2 to 8"),
         ({"acrostic": "一二三四五六七八九"}, "has 9"),
         ({"acrostic": "Li明"}, "not Li"),
