@@ -6,8 +6,7 @@ import os
 import sys
 from typing import TYPE_CHECKING, TypeVar
 
-from poetcore.cli.options import positive
-from poetcore.console import use_utf8_output
+from poetcore.console import positive, use_utf8_output
 from poetcore.errors import InputError
 
 if TYPE_CHECKING:

@@ -44,6 +44,7 @@ class Origin:
     from_photo: bool = False  # though the request may hold only its themes by now
     file_id: str = ""  # Telegram's handle on the photo, which outlasts our copy
     reply_to: Destination | None = None
+    source: str = ""  # whose words or photo it uses, if not the author's; they can erase it too
 
 
 def request_as_json(request: Request) -> str:
@@ -110,6 +111,7 @@ class Outcome:
                 card=fields["card"] == "1",
                 from_photo=fields["from_photo"] == "1",
                 file_id=fields["file_id"],
+                source=fields["source"],
             ),
             status=Status(fields["status"]),
             poem=Poem.from_dict(json.loads(fields["poem"])) if "poem" in fields else None,

@@ -19,8 +19,9 @@ from bot.telegram.messages import (
 )
 from bot.telegram.turn import Turn
 from poetcore.errors import InputError
-from poetcore.request import MAX_PHOTO_BYTES, PHOTO_TOO_LARGE, Request
+from poetcore.request import MAX_PHOTO_BYTES, MAX_THEME_CHARS, PHOTO_TOO_LARGE, Request
 from poetcore.text import Text
+from poetcore.wording import read_wording
 from worker.jobs import Outcome
 
 # A reply to one of these is taken as its command's argument. It arrives in privacy mode too.
@@ -30,6 +31,7 @@ PROMPTS = {
     "continue": Text("Reply with a first line of 5 or 7 characters, such as 独坐小窗前."),
 }
 _ALBUM_SECONDS = 1.0  # for the part with the caption to arrive
+_DOWNLOAD_SECONDS = 25
 
 
 async def _prompt(turn: Turn, command: str) -> None:
@@ -54,6 +56,8 @@ async def _submit(turn: Turn, message: Message, request_with: Callable[..., Requ
         return
     if picture and (picture.file_size or 0) > MAX_PHOTO_BYTES:
         raise InputError(PHOTO_TOO_LARGE)
+    if known:
+        await turn.service.queue.hold_longer(turn.key, _DOWNLOAD_SECONDS)
     turn.show_typing()
     photo = await turn.download(picture.file_id) if picture else None
     request = request_with(photo=photo, habits=turn.settings.habits)
@@ -62,8 +66,10 @@ async def _submit(turn: Turn, message: Message, request_with: Callable[..., Requ
 
 async def poem(turn: Turn, message: Message) -> None:
     words, picture = argument_of(message), _picture(turn, message)
-    if not words and not picture and is_addressed(message):
-        words = quoted_in(message)
+    if not picture and is_addressed(message) and not read_wording(words[:MAX_THEME_CHARS]).subject:
+        # Options may follow the command, and a long post is read from its beginning.
+        room = max(0, MAX_THEME_CHARS - len(words) - 1)
+        words = f"{quoted_in(message)[:room]} {words}".strip()
     if words or picture:
         await _submit(turn, message, partial(Request.of, words))
     elif is_addressed(message):
@@ -104,7 +110,8 @@ async def again(turn: Turn, earlier: Outcome, request: Request) -> None:
     if earlier.origin.file_id and turn.wants_card:
         with suppress(InputError):
             request = replace(request, photo=await turn.download(earlier.origin.file_id))
-    await turn.submit(request, earlier.origin.file_id)
+    source = earlier.origin.source or earlier.origin.author
+    await turn.submit(request, earlier.origin.file_id, source=source)
 
 
 async def rewrite(turn: Turn, message: Message) -> None:

@@ -20,6 +20,7 @@ from poetcore.text import Text
 from worker.jobs import BusyError, Outcome, Reason
 
 _EDIT_SECONDS = 1
+_DOUBLE_TAP_SECONDS = 2
 _VOTED = {
     1: Text("👍 Thank you!"),
     -1: Text("👎 Noted. What was wrong? Tap a reason."),
@@ -66,7 +67,10 @@ class Buttons:
         return _UNKNOWN
 
     async def _on_poem(self, turn: Turn, outcome: Outcome, poem: Poem, data: list[str]) -> str:
-        asked = outcome.request
+        asked, queue = outcome.request, turn.service.queue
+        tap = queue.keyed_hash("tap", outcome.id, turn.person, *data)
+        if data[0] != Action.VOTE and not await queue.is_first(tap, turn.key, _DOUBLE_TAP_SECONDS):
+            return ""
         match data:
             case [Action.VOTE, "1" | "-1" as value]:
                 return await self._vote(turn, outcome, int(value), None)
@@ -110,13 +114,11 @@ class Buttons:
             if person != turn.service.person_key(turn.chat.id):
                 return Text("That button is someone else's. Send /forget for your own.")
             await turn.require_admin()
-        count = await turn.service.archive.forget(person)
+        await turn.service.archive.forget(person)
         if person == turn.person:  # a private chat has its person's id
             await turn.service.chats.clear(turn.service.chat_key(turn.sender))
         self._show(turn, None)
-        await turn.say(
-            Text("Erased: your votes, and your requests with their poems ({count}).", count=count)
-        )
+        await turn.say(Text("Erased: your requests, poems and votes."))
         return ""
 
     def _show(self, turn: Turn, buttons: InlineKeyboardMarkup | None) -> None:

@@ -3,7 +3,8 @@
 from telegram import Message
 
 from bot import texts
-from bot.telegram.keyboards import forget_keyboard, settings_keyboard
+from bot.telegram.asking import shown_here
+from bot.telegram.keyboards import forget_keyboard, poem_shown_in, settings_keyboard
 from bot.telegram.messages import argument_of, quoted_in
 from bot.telegram.turn import Turn
 from poetcore.prosody.books import book_named
@@ -19,6 +20,9 @@ async def check(turn: Turn, message: Message) -> None:
     first, *rest = text.split(maxsplit=1) or [""]
     if book := book_named(first):
         text = "".join(rest)
+    if not text and not book and message.reply_to_message:
+        shown = await shown_here(turn, poem_shown_in(message.reply_to_message))
+        book = shown.request.book if shown else None
     if text := text or quoted_in(message):
         [report] = turn.service.reader.check([read_poem(text)], book or turn.settings.habits.book)
         await turn.say(*report.rows())

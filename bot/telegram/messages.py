@@ -93,7 +93,10 @@ def quoted_in(message: Message) -> str:
         return ""
     if message.quote:
         return message.quote.text
-    return text_of(quoted).partition("\n\n")[0] if poem_shown_in(quoted) else argument_of(quoted)
+    if poem_shown_in(quoted):
+        return text_of(quoted).partition("\n\n")[0]
+    is_ours = quoted.from_user and quoted.from_user.id == message.get_bot().id
+    return "" if is_ours else argument_of(quoted)
 
 
 def split_own_text(argument: str) -> tuple[str, str]:

@@ -110,7 +110,9 @@ class Turn:
                 raise InputError(PHOTO_TOO_LARGE) from error
             raise InputError("I could not download the picture. Please send it again.") from error
 
-    async def submit(self, request: Request, file_id: str = "", hold: float = 0) -> None:
+    async def submit(
+        self, request: Request, file_id: str = "", hold: float = 0, source: str = ""
+    ) -> None:
         origin = Origin(
             scope=self.settings.scope,
             channel=self.chat.type,
@@ -120,6 +122,7 @@ class Turn:
             from_photo=bool(file_id),
             file_id=file_id,
             reply_to=self.to,
+            source="" if source == self.person else source,
         )
         if await self.service.submit(self.key, request, origin, hold):
             self.front.background.later(LONG_WAIT_SECONDS, self._tell_place)

@@ -25,12 +25,17 @@ class AdminApi:
         if not given or not hmac.compare_digest(given.encode(errors="replace"), self._token):
             raise web.HTTPUnauthorized(text=Text("That is not the admin token."))
 
+    def is_admin(self, request: web.Request) -> bool:
+        """False with no token, and an error with a wrong one. A proxy's Basic login is none."""
+        if offered := request.headers.get("Authorization", "").startswith("Bearer"):
+            self._require_token(request)
+        return offered
+
     async def _stats(self, request: web.Request) -> web.Response:
-        """Without a token, the web's own totals. A proxy's Basic login is not one."""
-        if not request.headers.get("Authorization", "").startswith("Bearer"):
+        """Without a token, the web's own totals."""
+        if not self.is_admin(request):
             figures = await self._service.statistics.of(WEB_SCOPE)
             return web.json_response({"scope": WEB_SCOPE} | figures.as_dict())
-        self._require_token(request)
         rows = request.query.get("rows") or str(DEFAULT_ROWS)
         if not (rows.isdecimal() and len(rows) < 5 and 1 <= int(rows) <= MOST_ROWS):
             raise InputError(Text("rows must be a number from 1 to {most}.", most=MOST_ROWS))

@@ -55,6 +55,8 @@ async def _add_headers(_: web.Request, response: web.StreamResponse) -> None:
 
 
 def create_web_app(service: Service, admin_token: str) -> web.Application:
+    admin = AdminApi(service, admin_token)
+
     async def page(request: web.Request) -> web.FileResponse:
         response = web.FileResponse(_STATIC / "index.html")
         if VISITOR_COOKIE not in request.cookies:
@@ -78,14 +80,15 @@ def create_web_app(service: Service, admin_token: str) -> web.Application:
             return web.json_response({"status": "ready"})
         return web.json_response({"error": "No worker has its model yet."}, status=503)
 
-    async def metrics(_: web.Request) -> web.Response:
+    async def metrics(request: web.Request) -> web.Response:
         load, totals = await service.queue.load(), await service.statistics.of()
         rows = [
             ("poetbot_workers", "gauge", load.workers),
             ("poetbot_open_jobs", "gauge", load.open_jobs),
-            ("poetbot_poems_total", "counter", totals.poems),
-            ("poetbot_failures_total", "counter", totals.failed),
         ]
+        if admin.is_admin(request):
+            rows.append(("poetbot_poems_total", "counter", totals.poems))
+            rows.append(("poetbot_failures_total", "counter", totals.failed))
         text = "".join(f"# TYPE {name} {kind}\n{name} {value}\n" for name, kind, value in rows)
         return web.Response(text=text)
 
@@ -103,7 +106,7 @@ def create_web_app(service: Service, admin_token: str) -> web.Application:
             web.get("/readyz", ready),
             web.get("/metrics", metrics),
             *Api(service).routes(),
-            *AdminApi(service, admin_token).routes(),
+            *admin.routes(),
         ]
     )
     return app

@@ -140,7 +140,8 @@ paths:
         default: *error
   /metrics:
     get:
-      summary: Metrics for Prometheus
+      summary: Metrics for Prometheus. Those that count poems need the admin token.
+      security: [{}, admin: []]
       responses:
         "200":
           description: The text format

@@ -3,7 +3,8 @@
 from argparse import Namespace
 from pathlib import Path
 
-from poetcore.cli.options import AddCommand, add_poet_options, load_poet, positive
+from poetcore.cli.options import AddCommand, add_poet_options, load_poet
+from poetcore.console import positive
 
 
 def add_commands(add: AddCommand) -> None:

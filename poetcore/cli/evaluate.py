@@ -11,9 +11,9 @@ from poetcore.cli.options import (
     add_device,
     add_poet_options,
     load_poet,
-    positive,
 )
 from poetcore.cli.train import add_corpus_options
+from poetcore.console import positive
 
 if TYPE_CHECKING:
     from poetcore.reading.reader import Reader

@@ -1,6 +1,6 @@
 """Options that several subcommands share."""
 
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -42,9 +42,3 @@ def load_poet(options: Namespace) -> "Poet":
     return Poet.load(
         options.bundle, lexicon=options.lexicon, blocklist=options.blocklist, device=options.device
     )
-
-
-def positive(text: str) -> int:
-    if (number := int(text)) < 1:
-        raise ArgumentTypeError("must be at least 1")
-    return number

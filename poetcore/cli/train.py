@@ -6,7 +6,8 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from poetcore.cli.options import AddCommand, add_device, add_lexicon, positive
+from poetcore.cli.options import AddCommand, add_device, add_lexicon
+from poetcore.console import positive
 from poetcore.errors import InputError
 
 

@@ -77,8 +77,8 @@ def photo_items(
         others = rng.sample([label for label in labels if label != path.parent.name], 4)
         options = [rng.choice(by_label[label]) for label in others]
         options.insert(at := rng.randrange(5), path)
-        _draw_choices(options, folder / f"{number}.jpg")
-        shown = {"poem": _verse(poem.lines, from_line - 1), "photos": f"{number}.jpg"}
+        _draw_choices(options, folder / f"{number}.png")
+        shown = {"poem": _verse(poem.lines, from_line - 1), "photos": f"{number}.png"}
         items.append(Item(shown, "photos", path.parent.name, _LETTERS, _LETTERS[at]))
     return items
 

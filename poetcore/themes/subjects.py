@@ -17,6 +17,9 @@ _LONGEST_ENGLISH = 3  # words
 BACKGROUND = frozenset("今天 明天 昨天 自己 随便 问候 诗 写作 祝福 祝贺 喜悦 幸福".split())
 _DENIED = re.compile("(?:不|没有?|别|not |un)(?:太|很|是|怎么|大|够|再)?$")
 _WISHING = re.compile("祝(?!英台|融)|贺(?!兰|知章)|恭喜|道喜|happy |congrat")
+_CELEBRATIONS = frozenset(
+    "生日 祝寿 母寿 父寿 爱人生日 孩子生日 周岁 弥月 新婚 婚礼 出嫁 金婚 纪念日".split()
+)
 _AGE = re.compile("[\\d一二两三四五六七八九十]+岁(?!月)")
 _SEEING_OFF = re.compile("送[^给礼花春酒你我]")
 _UNHAPPY, _WISH, _PARTING = "烦闷", "祝福", "送别"
@@ -56,7 +59,7 @@ class SubjectReader:
             [_Mention(subject, 0, whole)] if whole else self._mentions(_AGE.sub(" ", subject))
         )
         mentions = [self._as_meant(found, subject) for found in mentions]
-        if _WISHING.search(subject):
+        if _WISHING.search(subject) or any(m.theme.name in _CELEBRATIONS for m in mentions):
             mentions = self._as_a_wish(mentions)
         if len(subject) > 3 and reads_as_title(subject):
             mentions = self._as_a_title(subject, mentions)
@@ -82,7 +85,7 @@ class SubjectReader:
         return mention
 
     def _as_a_wish(self, mentions: list[_Mention]) -> list[_Mention]:
-        """A wish names a sorrow only to ward it off: 远离病痛."""
+        """A greeting leaves out any sorrow that its request names: 远离病痛, 舍不得."""
         glad = [found for found in mentions if found.theme.mood != Mood.SAD]
         wish = self._lexicon.named([_WISH])
         return glad + ([_Mention("", 0, wish)] if wish else [])

@@ -38,6 +38,7 @@ class Copyist:
                 own = request.lines[at] if kept[1:] else request.acrostic[at : at + len(kept)]
                 lines[at] = own + lines[at][len(own) :]
         rules = "、".join(self._broken_rules(request, draft, lines)) if typed else ""
+        offered = 0 if request.lines and not request.rewrite else _PHRASES_OFFERED  # for line 1
         return Poem(
             title=title,
             lines=lines,
@@ -51,7 +52,7 @@ class Copyist:
             notes=brief.topic.notes + ([Note(NoteKind.RULE, rules)] if rules else []),
             times="".join(sorted(brief.topic.scene.seasons | brief.topic.scene.hours)),
             choices={
-                theme.name: list(dict.fromkeys(theme.phrases))[:_PHRASES_OFFERED]
+                theme.name: list(dict.fromkeys(theme.phrases))[:offered]
                 for theme in brief.topic.themes + brief.topic.runners_up
             },
         )

@@ -17,7 +17,7 @@ from poetcore.script import normalise
 from poetcore.text import Text
 from poetcore.themes.finder import Topic
 from poetcore.themes.lexicon import Theme
-from poetcore.themes.scene import KIN, Mood, ruled_out, unhappy_terms
+from poetcore.themes.scene import Mood, ruled_out, unhappy_terms, wrong_for_person
 from poetcore.wording import reads_as_title
 from poetcore.writing.desk import Desk
 from poetcore.writing.draft import Brief, Draft
@@ -57,7 +57,7 @@ def write_brief(desk: Desk, request: Request, topic: Topic, rng: np.random.Gener
     if topic.mood == Mood.GLAD or (heads and topic.mood != Mood.SAD):  # an acrostic is a gift
         unwanted += unhappy_terms(festive := any(theme.is_festive for theme in topic.themes))
         named = " ".join(word for t in topic.themes for word in t.key_phrases + t.images)
-        unwanted += [term for term in KIN if festive and term not in named]
+        unwanted += wrong_for_person(topic.subject, named) if festive else []
     unwanted = [term for term in unwanted if term not in own] + desk.blocklist.words
     return Brief(
         form=form,

@@ -198,4 +198,7 @@ def test_poems_are_checked_and_segmented(server):
 def test_the_probes_answer(server):
     server.write(json={"theme": "明月"})
     assert [server.http.get(path).status_code for path in ("/healthz", "/readyz")] == [200, 200]
-    assert "\npoetbot_workers 1\n" in server.http.get("/metrics").text
+    public = server.http.get("/metrics").text
+    assert ("\npoetbot_workers 1\n" in public, "poems_total" in public) == (True, False)
+    admin = {"Authorization": f"Bearer {ADMIN_TOKEN}"}
+    assert "poems_total" in server.http.get("/metrics", headers=admin).text

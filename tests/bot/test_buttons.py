@@ -88,6 +88,15 @@ def test_another_poem_form_or_line_needs_the_photo_no_more(telegram, chat):
     assert same == [True, False, True, True]
 
 
+def test_a_double_tap_on_another_gives_one_poem(telegram, chat):
+    poem = telegram.ask(chat, text="五绝 雪")
+    telegram.push(*(telegram.button_press(poem, chat, "Another") for _ in range(2)))
+    telegram.ask(chat, text="五绝 梅花")
+    assert "Poems: 3 " in eventually(
+        lambda: telegram.replies_to(poem.result) and telegram.ask(chat, text="/stats").text
+    )
+
+
 def test_why_shows_themes_phrase_words_tones_rhyme_and_pinyin(telegram, chat):
     poem = telegram.ask(chat, text="/continue 白日依山尽")
     why, report = telegram.press_for_reply(poem, chat, "Why").text, check("\n".join(lines_of(poem)))
@@ -159,9 +168,10 @@ def test_forget_asks_first_and_then_erases_only_that_persons_things(telegram, ch
     mine, theirs = (telegram.ask(group, person(who), text="/poem 五绝 雪") for who in (chat, 1))
     for poem, voter in ((mine, 1), (theirs, 1), (theirs, chat)):
         telegram.press(poem, voter, "👍")
+    telegram.press_for_reply(mine, 1, "Another")  # which has my words in it
     question = telegram.ask(group, person(chat), text="/forget")
     assert "someone else's" in telegram.press(question, 1, "erase")
-    assert "Poems: 2 (100% rated)\nVotes: 3" in stats()
+    assert "Poems: 3 (67% rated)\nVotes: 3" in stats()
     assert "Erased" in telegram.press_for_reply(question, chat, "erase").text
     assert "Poems: 1 (100% rated)\nVotes: 1" in stats()
     assert "no such poem" in telegram.press(mine, 1, "Another")

@@ -146,6 +146,15 @@ def test_a_bare_command_asks_and_takes_the_reply(telegram, group, command, answe
     assert lines_of(poem)[0].startswith(begins)
 
 
+def test_a_reply_to_a_long_text_takes_it_as_the_theme_and_keeps_the_options(telegram, group):
+    said = telegram.message(group, text="梅花" + "啊" * 300)
+    poem = telegram.ask(group, text="/poem 五绝 新韵", reply_to_message=said)
+    assert ("Theme: 梅花" in poem.text, len(lines_of(poem)[0])) == (True, 5)
+    assert "中华新韵" in telegram.ask(group, text="/check", reply_to_message=poem.result).text
+    prompt = telegram.ask(group, text="/poem")
+    assert telegram.ask(group, text="/poem", reply_to_message=prompt.result).text == prompt.text
+
+
 def test_messages_follow_the_users_language(telegram, chat):
     chinese = person(chat, "zh-hant")
     poem = telegram.ask(chat, chinese, text="明月")

@@ -148,8 +148,8 @@ def test_the_two_books_differ_on_entering_tones_and_on_groups():
 
 
 def test_the_table_covers_every_character_that_the_model_can_write(poet):
-    assert len(poet._desk.vocabulary) >= 5300
-    assert set(poet._desk.masks.writable) <= set(poet.reader.book().listed.tones)
+    assert len(poet.desk.vocabulary) >= 5300
+    assert set(poet.desk.masks("平水韵").writable) <= set(poet.reader.book().listed.tones)
 
 
 def test_middle_couplets_are_scored_for_parallelism():

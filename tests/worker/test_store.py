@@ -44,6 +44,14 @@ async def test_jobs_whose_lease_ran_out_are_retried_alone_and_then_failed(queue,
     assert "stopped the poet" in (await queue.outcome("b")).error
 
 
+async def test_a_job_that_is_never_finished_counts_against_its_bundle(redis, queue, claims):
+    await queue.submit("a", MOON, CHAT)
+    claims.begin("a", WRITER)
+    await queue.sweep(deadline_seconds=0)
+    [row] = (await Statistics(redis).report())["by"]["bundle"]
+    assert (row["value"], row["failure_rate"]) == (WRITER.bundle, 1)
+
+
 async def test_the_sweep_finds_a_job_with_no_task_and_fails_it_at_its_deadline(queue, claims):
     await queue.submit("lost", MOON, CHAT)
     await asyncio.sleep(0.6)

@@ -58,6 +58,11 @@ if first == 1 and #ARGV[3] > 0 then
 end
 return first
 """)
+_BEGIN = f"""
+if redis.call('HGET', '{POEM}' .. ARGV[1], 'status') == 'queued' then
+  redis.call('HSET', '{POEM}' .. ARGV[1], unpack(ARGV, 2))
+end
+"""
 _POSTPONE = lua(f"""
 if redis.call('ZADD', '{DUE}', 'XX', 'CH', now + {_RETRY_SECONDS * 1000}, ARGV[1]) == 1 then
   redis.call('HINCRBY', '{POEM}' .. ARGV[1], 'attempts', -1)
@@ -81,12 +86,17 @@ def _as_json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
+def _named(writer: Writer) -> list[str]:
+    return [part for name, value in asdict(writer).items() if value for part in (name, value)]
+
+
 class Claims:
     def __init__(self, url: str) -> None:
         self._redis = Redis.from_url(url, **CONNECTION)
         self._claim, self._finish, self._postpone, self._beat = map(
             self._redis.register_script, (_CLAIM, _FINISH, _POSTPONE, _BEAT)
         )
+        self._begin = self._redis.register_script(_BEGIN)
 
     def check_layout(self) -> None:
         require_version(cast(bytes | None, self._redis.get(LAYOUT)))
@@ -106,9 +116,13 @@ class Claims:
             for id_, asked, author, card, photo in rows
         ]
 
+    def begin(self, id_: str, writer: Writer) -> None:
+        """So that a job that kills its worker counts against the bundle and arm that had it."""
+        self._begin(args=[id_, *_named(writer)])
+
     def _end(self, id_: str, status: str, card: bytes, writer: Writer, **fields: str) -> bool:
-        fields |= {name: value for name, value in asdict(writer).items() if value}
-        return bool(self._finish(args=[id_, status, card, *chain(*fields.items())]))
+        arguments = [*_named(writer), *chain(*fields.items())]
+        return bool(self._finish(args=[id_, status, card, *arguments]))
 
     def succeed(self, id_: str, writer: Writer, written: Written) -> bool:
         """False if the job already had a result."""

@@ -62,7 +62,14 @@ job = read(job.id)
 local expired = now - {1000 * (layout.FAILED_SECONDS + layout.DAY_SECONDS)}
 redis.call('ZREMRANGEBYLEX', '{ASKED}' .. job.author, '[-:', '(-:' .. string.format('%d', expired))
 redis.call('ZADD', '{ASKED}' .. job.author, 0, entry(job))
+if job.source ~= '' then redis.call('ZADD', '{ASKED}' .. job.source, 0, '+:' .. job.id) end
 return 1
+""")
+_HOLD = lua(f"""
+local job = read(ARGV[1])
+if job.held and job.attempts == '0' then
+  redis.call('ZADD', '{DUE}', 'XX', now + ARGV[2], job.id)
+end
 """)
 _SWEEP = lua(f"""
 for _, id in ipairs(redis.call('ZRANGEBYSCORE', '{OPEN}', '-inf', now - ARGV[1])) do
@@ -90,7 +97,7 @@ def connect(url: str) -> Redis:
 class Queue:
     def __init__(self, redis: Redis, secret: bytes) -> None:
         self._redis: Any = redis
-        self._secret = secret
+        self._secret, self._hold = secret, redis.register_script(_HOLD)
         self._submit, self._sweep, self._load = map(redis.register_script, (_SUBMIT, _SWEEP, _LOAD))
 
     @classmethod
@@ -126,6 +133,7 @@ class Queue:
             "scope": origin.scope,
             "channel": origin.channel,
             "author": origin.author,
+            "source": origin.source,
             "language": origin.language,
             "card": int(origin.card),
             "from_photo": int(origin.from_photo),
@@ -142,6 +150,15 @@ class Queue:
         if (stored := await self._submit(args=arguments)) < 0:
             raise BusyError("Too many poems are waiting. Please try again in a minute.")
         return bool(stored)
+
+    async def hold_longer(self, id_: str, seconds: float) -> None:
+        """Keep a held job waiting, while the one that will replace it is made ready."""
+        await self._hold(args=[id_, int(1000 * seconds)])
+
+    async def is_first(self, name: str, attempt: str, seconds: int) -> bool:
+        """Whether no other attempt has used this name lately."""
+        await self._redis.set(layout.ONCE + name, attempt, nx=True, ex=seconds)
+        return await self._redis.get(layout.ONCE + name) in (None, attempt.encode())
 
     async def outcome(self, id_: str) -> Outcome | None:
         fields = await self._redis.hgetall(POEM + id_)

@@ -154,6 +154,7 @@ local function erase(id)
   for _, voter in ipairs(redis.call('HKEYS', '{VOTES}' .. id)) do set_vote(job, voter, '') end
   if job.status ~= 'queued' then count_job(job, -1) end
   redis.call('ZREM', '{ASKED}' .. job.author, entry(job))
+  redis.call('ZREM', '{ASKED}' .. job.source, '+:' .. id)
   redis.call('DEL', job.key, '{CARD}' .. id)
   return 1
 end

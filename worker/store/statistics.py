@@ -50,12 +50,15 @@ class Statistics:
         values |= zip(ranked, commonest, strict=True)
         cells = [f"{name}:{value}" for name, own in values.items() for value in own]
         figures, none = await self._cells([EVERYTHING, *cells]), Figures({})
+        by = {
+            name: [{"value": value} | figures[f"{name}:{value}"].as_dict() for value in own]
+            for name, own in values.items()
+        }
+        for row in by["theme"]:
+            row["failure_rate"] = None  # a job that failed has no theme
         experiments = sorted({arm.rpartition("/")[0] for arm in values["arm"]})
         return figures[EVERYTHING].as_dict() | {
-            "by": {
-                name: [{"value": v} | figures[f"{name}:{v}"].as_dict() for v in own]
-                for name, own in values.items()
-            },
+            "by": by,
             "experiments": [
                 {"name": name}
                 | asdict(compare(*(figures.get(f"arm:{name}/{a}", none) for a in "AB")))

@@ -33,7 +33,12 @@ byId("drop-photo").addEventListener("click", () => {
   byId("choose").focus();
 });
 
-addEventListener("paste", (event) => takeFile(event, event.clipboardData));
+addEventListener("paste", (event) => {
+  // Office programs copy text together with a picture of it.
+  const { types } = event.clipboardData;
+  const isText = types.includes("text/plain") && types.includes("text/html");
+  if (!isText) takeFile(event, event.clipboardData);
+});
 addEventListener("dragover", (event) => {
   if (!event.dataTransfer.types.includes("Files")) return;
   event.preventDefault();
