@@ -45,13 +45,17 @@ def write_sheet(folder: Path, items: Sequence[Item]) -> None:
 
 def _read_answers(path: Path, items: Sequence[Item]) -> list[tuple[Item, str]]:
     try:
-        rows = list(csv.DictReader(path.read_text(encoding="utf-8-sig").splitlines()))
+        header, *lines = path.read_text(encoding="utf-8-sig").splitlines() or [""]
     except (OSError, UnicodeDecodeError) as error:
         raise InputError(f"Cannot read {path}. Save it as CSV in UTF-8: {error}") from error
+    # A spreadsheet program parts the columns as its locale does.
+    delimiter = max(",;\t", key=header.count)
+    names = [name.strip(' "').lower() for name in header.split(delimiter)]
+    rows = csv.DictReader(lines, names, delimiter=delimiter)
     by_id, answers = {str(id_): item for id_, item in enumerate(items, 1)}, []
     for number, row in enumerate(rows, 2):
         if "id" not in row or "answer" not in row:
-            raise InputError(f"{path} needs the columns id and answer, parted by commas.")
+            raise InputError(f"{path} needs the columns id and answer in its first row.")
         if answer := unicodedata.normalize("NFKC", row["answer"] or "").strip().upper():
             if not (item := by_id.get(row["id"].strip())):
                 raise InputError(f"Row {number} of {path} has an id that is not on the sheet.")

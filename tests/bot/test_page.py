@@ -87,6 +87,18 @@ def test_a_photo_is_dropped_or_pasted_and_another_theme_chosen(page, kind):
     expect(page.locator("#themes")).to_contain_text(name)
 
 
+def test_a_phone_can_take_a_photo(browser, server):
+    with browser.new_page(has_touch=True, is_mobile=True) as phone:
+        phone.goto(server.url)
+        with phone.expect_file_chooser() as choosing:
+            phone.tap("#take")
+        assert choosing.value.element.get_attribute("capture") == "environment"
+        choosing.value.set_files(
+            {"name": "a.jpg", "mimeType": "image/jpeg", "buffer": crescent_moon()}
+        )
+        expect(phone.locator("#preview")).to_be_visible()
+
+
 def test_the_keyboard_alone_writes_dislikes_saves_and_explains(page, server):
     def tab_to(id_):
         for _ in range(80):

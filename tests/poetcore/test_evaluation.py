@@ -80,6 +80,12 @@ def test_a_badly_filled_sheet_names_the_cause(tmp_path, text, cause):
         score_sheet(tmp_path, [])
 
 
+def test_a_sheet_is_read_as_a_spreadsheet_saves_it(tmp_path):
+    write_sheet(tmp_path, [Item({"poem": "诗"}, "group", "topic", "AB", "A")])
+    (tmp_path / SHEET).write_text('"ID";Poem; Answer\r\n1;"a, b; c"; a\r\n', "utf-8-sig")
+    assert "100.0%" in score_sheet(tmp_path, [])
+
+
 def test_the_command_never_overwrites_a_sheet(tmp_path, capsys):
     row = {"system": "x", "topic": "楼", "form": "五绝", "lines": LINES, "human_score": 7}
     (peers := tmp_path / "peers.jsonl").write_text(json.dumps(row))
