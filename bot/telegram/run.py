@@ -6,13 +6,12 @@ only when what it asked for is in Redis.
 
 import asyncio
 import logging
-from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from contextlib import aclosing
 from typing import Any, TypeVar
 
 from redis.exceptions import RedisError
-from telegram import Update
+from telegram import Chat, Update
 from telegram.error import Conflict, InvalidToken, RetryAfter, TelegramError
 from telegram.ext import Application, CallbackQueryHandler, ContextTypes
 
@@ -28,6 +27,7 @@ from poetcore.errors import InputError
 
 _POLL_SECONDS = 25
 _RETRY_SECONDS = 2
+_PATIENCE_SECONDS = 0.25
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)
@@ -53,7 +53,7 @@ class _Poller:
     def __init__(self, application: Application[Any, Any, Any, Any, Any, Any], front: Front):
         self._application, self._front = application, front
         self._offset: int | None = None
-        self._handled: set[int] = set()  # but not yet confirmed
+        self._tasks: dict[int, asyncio.Task[None]] = {}  # by update, until it is confirmed
         self._unstored: dict[int, RedisError] = {}
 
     async def on_error(self, update: object, context: ContextTypes.DEFAULT_TYPE) -> None:
@@ -66,29 +66,41 @@ class _Poller:
             elif update.message:
                 await (await turn_of(self._front, update.message)).say(texts.FAULT)
 
-    async def _handle_in_order(self, updates: list[Update]) -> None:
-        for update in updates:
-            await self._application.process_update(update)
-            if error := self._unstored.pop(update.update_id, None):
-                raise error
-            self._handled.add(update.update_id)
+    async def _handle_after(self, earlier: asyncio.Task[None] | None, update: Update) -> None:
+        if earlier:
+            await earlier
+        await self._application.process_update(update)
+        if error := self._unstored.pop(update.update_id, None):
+            raise error
 
     async def step(self) -> None:
+        """Each chat's updates are handled in order, and a slow one holds up no other chat."""
         updates = await _until_answered(
             lambda: self._application.bot.get_updates(
                 self._offset, timeout=_POLL_SECONDS, allowed_updates=["message", "callback_query"]
             )
         )
-        by_chat = defaultdict(list)
+        latest: dict[Chat | None, asyncio.Task[None]] = {}
+        tasks = {}
         for update in updates:
-            if update.update_id not in self._handled:
-                by_chat[update.effective_chat].append(update)
-        handling = map(self._handle_in_order, by_chat.values())
-        for error in filter(None, await asyncio.gather(*handling, return_exceptions=True)):
-            raise error
+            chat, id_ = update.effective_chat, update.update_id
+            tasks[id_] = latest[chat] = self._tasks.get(id_) or asyncio.create_task(
+                self._handle_after(latest.get(chat), update)
+            )
+        self._tasks = tasks
+        if tasks:  # Telegram answers at once while any is unconfirmed, so this also sets the pace
+            await asyncio.wait(tasks.values(), timeout=_PATIENCE_SECONDS)
+        errors = {id_: e for id_, task in tasks.items() if task.done() and (e := task.exception())}
+        unfinished = (id_ for id_, task in tasks.items() if id_ in errors or not task.done())
         # With nothing left to confirm, no offset: after an idle week, ids start again at random.
-        self._offset = updates[-1].update_id + 1 if updates else None
-        self._handled.clear()
+        self._offset = next(unfinished, updates[-1].update_id + 1 if updates else None)
+        self._tasks = {id_: task for id_, task in tasks.items() if id_ not in errors}
+        for error in errors.values():
+            raise error
+
+    def cancel(self) -> None:
+        for task in self._tasks.values():
+            task.cancel()
 
 
 async def run_telegram(service: Service, settings: Settings) -> None:
@@ -118,3 +130,4 @@ async def run_telegram(service: Service, settings: Settings) -> None:
             await asyncio.gather(keep_running(poller.step), delivery)
         finally:
             delivery.cancel()
+            poller.cancel()

@@ -207,6 +207,18 @@ def test_bad_input_gets_its_cause(telegram, chat):
     assert f"/rewrite@{BOT['username']} 3" in answer(text="/rewrite")
 
 
+def test_a_slow_download_holds_up_no_other_chat_and_is_not_confirmed(telegram, chat, group):
+    file = telegram.file(crescent_moon())
+    telegram.stalled.add(file["file_id"])
+    slow = telegram.say(chat, document=file)
+    eventually(lambda: telegram.made("getFile", file_id=file["file_id"]))
+    assert theme_of(telegram.ask(group, text="/poem 明月")) == "明月"
+    assert (telegram.updates[0]["message"], telegram.replies_to(slow)) == (slow, [])
+    telegram.stalled.clear()
+    assert "月" in theme_of(telegram.reply_to(slow))
+    assert len(all_replies(telegram, group)) == 1
+
+
 def test_a_failed_download_is_reported(telegram, chat):
     telegram.failures["getFile", None] = [{"error_code": 502, "description": "Bad Gateway"}]
     reply = telegram.ask(chat, photo=telegram.photo(crescent_moon()))

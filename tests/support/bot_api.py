@@ -108,6 +108,7 @@ class BotApi:
     def __init__(self):
         self.calls, self.refused, self.updates, self.files = [], [], [], {}
         self.failures = {}  # (method, chat id or None) → the replies to give instead, in order
+        self.stalled = set()  # of files that do not download yet
         self.admins = set()  # of chat id and user id
         self._ids = count(1000)
         self._loop = asyncio.new_event_loop()
@@ -126,6 +127,8 @@ class BotApi:
         self._loop.call_soon_threadsafe(self._loop.stop)
 
     async def _download(self, request):
+        while request.match_info["path"] in self.stalled:  # noqa: ASYNC110
+            await asyncio.sleep(0.01)
         return web.Response(body=self.files[request.match_info["path"]])
 
     async def _call(self, request):
