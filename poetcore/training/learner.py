@@ -14,12 +14,13 @@ from typing import Self
 import torch
 from torch import Tensor
 
+from poetcore.network.precision import fastest_float
 from poetcore.network.storage import TrainedNetwork
 from poetcore.training.batches import Batch
 from poetcore.training.loss import training_loss
 from poetcore.training.optimizer import Optimizer
 
-_BATCH_CHARS = {"cpu": 2800, "cuda": 16384}
+_BATCH_CHARS = {"cpu": 5600, "cuda": 16384}
 _MOST_PARTS = 8
 _WARM_UP_STEPS = 60
 _AVERAGE_EVERY = 4  # steps
@@ -44,6 +45,8 @@ class Learner:
         self.parts = max(2, min(self.threads, _MOST_PARTS)) if device == "cpu" else 1
         self.part_chars = _BATCH_CHARS[device] // self.parts
         self.pool = ThreadPoolExecutor(min(self.threads, self.parts))
+        # Despite its name, this also keeps attention on a CPU from going back to float32.
+        torch.backends.cuda.allow_fp16_bf16_reduction_math_sdp(True)
         torch.manual_seed(trained.progress.chars)
 
     def __enter__(self) -> Self:
@@ -73,5 +76,7 @@ class Learner:
         return float(sum(losses) / len(losses))
 
     def _gradients(self, part: Batch) -> tuple[float, tuple[Tensor, ...]]:
-        loss = training_loss(self.live, part)
+        kind = fastest_float(self.live.device)
+        with torch.autocast(self.live.device.type, kind, enabled=kind != torch.float32):
+            loss = training_loss(self.live, part)
         return loss.item(), torch.autograd.grad(loss, list(self.live.parameters()))

@@ -9,9 +9,10 @@ import torch
 from torch import Tensor, nn
 
 from poetcore.network.model import PoemNetwork
+from poetcore.network.precision import fastest_float
 
 _MOMENTUM, _SQUARE_MOMENTUM = 0.92, 0.99
-_WEIGHT_DECAY = 0.05
+_WEIGHT_DECAY = 0.1
 _MEASURE_EVERY, _ROTATE_EVERY = 2, 10  # steps
 
 
@@ -19,7 +20,7 @@ class Optimizer:
     def __init__(self, network: PoemNetwork, state: dict[str, Tensor]) -> None:
         """`state` is kept up to date in place, so that a checkpoint can store it."""
         self.weights = dict(network.named_parameters())
-        self.state = state
+        self.state, self.float = state, fastest_float(network.device)
         dense = [m for m in network.modules() if isinstance(m, nn.Linear | nn.GRU)]
         rotated = {id(w) for m in [*dense, network.embedding] for w in m.parameters() if w.ndim > 1}
         fresh = {"steps": torch.zeros((), dtype=torch.int64)}
@@ -54,12 +55,14 @@ class Optimizer:
         if basis is not None:
             # The shorter side is rotated, and the moments stay in that basis.
             tall = len(weight) >= weight.shape[1]
+            gradient = gradient.to(self.float)
             if (steps - 1) % _MEASURE_EVERY == 0:
                 rows = gradient if tall else gradient.T
-                self.state[f"{name}.gram"].addmm_(rows.T, rows, beta=0.95, alpha=0.05)
+                self.state[f"{name}.gram"].lerp_((rows.T @ rows).float(), 0.05)
             if (steps - 1) % _ROTATE_EVERY == 0:
                 self._rotate(name, *((mean, square) if tall else (mean.T, square.T)))
-            gradient = gradient @ basis if tall else basis.T @ gradient
+            basis = basis.to(self.float)
+            gradient = (gradient @ basis if tall else basis.T @ gradient).float()
         mean.lerp_(gradient, 1 - _MOMENTUM)
         square.mul_(_SQUARE_MOMENTUM).addcmul_(gradient, gradient, value=1 - _SQUARE_MOMENTUM)
         size = -rate * (1 - _SQUARE_MOMENTUM**steps) ** 0.5 / (1 - _MOMENTUM**steps)
@@ -67,8 +70,8 @@ class Optimizer:
         if basis is None:
             weight.addcdiv_(mean, spread, value=size)
         else:
-            change = torch.div(mean, spread, out=spread)
-            weight.addmm_(*((change, basis.T) if tall else (basis, change)), alpha=size)
+            change = torch.div(mean, spread, out=spread).to(self.float)
+            weight.add_(change @ basis.T if tall else basis @ change, alpha=size)
 
     def _rotate(self, name: str, mean: Tensor, square: Tensor) -> None:
         """One power iteration towards the Gram matrix's eigenvectors, strongest first."""

@@ -34,9 +34,9 @@ CHECKPOINT_FILE = "checkpoint.safetensors"
 
 _LEARNING_RATE = 2.5e-3
 _DECAY_SHARE = 0.8  # the rate falls to zero over this last part of the budget
-_EXAMPLES_EVERY = 15  # batches
+_EXAMPLES_EVERY = 31  # batches
 _CHECKPOINT_SECONDS = 120
-_VALIDATION_SECONDS = 1200
+_VALIDATION_SECONDS = 600
 
 log = logging.getLogger(__name__)
 
