@@ -5,23 +5,20 @@
 
 import asyncio
 import random
-import subprocess
 import sys
-import tempfile
 import time
 from dataclasses import asdict
 from datetime import UTC, datetime, timedelta
 from itertools import chain
 from json import dumps
-from pathlib import Path
 
 import numpy as np
 
 from poetcore.bundle import LEXICON, Bundle
 from poetcore.prosody.forms import FORMS
 from poetcore.themes.lexicon import Lexicon
-from tests.support.bot_api import eventually
 from tests.support.jobs import MOON, WRITTEN
+from tests.support.server import bare_redis
 from worker.jobs import request_as_json
 from worker.store.queue import connect
 from worker.store.scripts import lua
@@ -51,6 +48,7 @@ def random_row(number: int, themes: list[str], days: list[str]) -> dict[str, obj
         "arm": random.choice(["trial/A", "trial/B"]),
         "scope": f"chat{random.randrange(20_000)}",
         "author": author,
+        "crowd": author,
     }
     return {
         "id": str(number),
@@ -91,17 +89,8 @@ async def measure(url: str, poems: int) -> None:
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        socket = Path(folder, "redis.sock")
-        command = ["redis-server", "--port", "0", "--unixsocket", socket, "--save", ""]
-        with subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL) as redis:
-            try:
-                eventually(socket.exists)
-                asyncio.run(
-                    measure(f"unix://{socket}", int(sys.argv[1]) if sys.argv[1:] else 10**6)
-                )
-            finally:
-                redis.terminate()
+    with bare_redis() as url:
+        asyncio.run(measure(url, int(sys.argv[1]) if sys.argv[1:] else 10**6))
 
 
 if __name__ == "__main__":

@@ -19,36 +19,20 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
-def _check_model(settings: "Settings") -> None:
-    """A pool child that cannot load its model could only say so in the log, again and again."""
-    from poetcore.blocklist import Blocklist
-    from poetcore.bundle import FILES, Bundle
-    from poetcore.themes.lexicon import Lexicon
-
-    for folder in {settings.bundle, settings.bundle_b or settings.bundle}:
-        bundle = Bundle.open(folder)
-        for name in FILES:
-            bundle.file(name)
-    if settings.lexicon:
-        Lexicon.read_shixuehanying(settings.lexicon)
-    if settings.blocklist:
-        Blocklist.read(settings.blocklist)
-
-
 def _serve(settings: "Settings", options: argparse.Namespace) -> None:
     import asyncio
 
     from bot.serve import serve
 
     if not options.no_worker:
-        _check_model(settings)
+        settings.check_model()
     asyncio.run(serve(settings, with_worker=not options.no_worker))
 
 
 def _worker(settings: "Settings", _: argparse.Namespace) -> None:
     from worker.task import run_worker
 
-    _check_model(settings)
+    settings.check_model()
     run_worker(settings)
 
 
@@ -93,6 +77,21 @@ def _delete(settings: "Settings", options: argparse.Namespace) -> None:
     print(f"Poem {id_} and its votes are erased.")
 
 
+def _doctor() -> None:
+    import asyncio
+
+    from bot.doctor import examine
+
+    async def report() -> bool:
+        well = True
+        async for subject, ok, text in examine():
+            print(f"{'ok' if ok else 'MEND':<5}{subject:<9}{text}", flush=True)
+            well &= ok
+        return well
+
+    sys.exit(0 if asyncio.run(report()) else 1)
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="poetbot",
@@ -105,6 +104,9 @@ def _parser() -> argparse.ArgumentParser:
     serve.add_argument("--no-worker", action="store_true", help="run the front end alone")
     serve.set_defaults(run=_serve)
     commands.add_parser("worker", help="run a worker alone").set_defaults(run=_worker)
+    commands.add_parser("doctor", help="check the set-up, and say what to mend").set_defaults(
+        run=None
+    )
     stats = commands.add_parser("stats", help="print poems, votes and satisfaction")
     stats.add_argument("--json", action="store_true")
     stats.add_argument("--rows", type=positive, default=30, help="days and themes; default: 30")
@@ -122,6 +124,8 @@ def _parser() -> argparse.ArgumentParser:
 def main() -> None:
     use_utf8_output()
     options = _parser().parse_args()
+    if not options.run:
+        _doctor()  # which reports even on settings that cannot be read
     from redis.exceptions import RedisError
 
     from bot.logs import set_up_logging
@@ -129,7 +133,7 @@ def main() -> None:
 
     try:
         settings = Settings.read()
-        set_up_logging(settings.bot_token, options.verbose)
+        set_up_logging(settings.secrets, options.verbose)
         options.run(settings, options)
     except InputError as error:
         sys.exit(f"poetbot: {error}")
@@ -137,8 +141,7 @@ def main() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # as with `| head`
         sys.exit(141)
     except RedisError as error:
-        hint = "Check REDIS_URL." if settings.redis_url else "Is `poetbot serve` running?"
-        sys.exit(f"poetbot: Redis does not answer ({error}) {hint}")
+        sys.exit(f"poetbot: {settings.redis_trouble(error)}")
     except Exception:
         import logging
 

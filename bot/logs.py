@@ -1,26 +1,24 @@
-"""Logging that cannot show the bot's token, which Telegram's library puts in URLs and errors."""
+"""Logging that cannot show a secret. Telegram's library puts the token in URLs and errors."""
 
 import logging
 from urllib.parse import quote
 
 
 class _Redacting(logging.Formatter):
-    def __init__(self, token: str) -> None:
+    def __init__(self, secrets: list[str]) -> None:
         super().__init__("%(asctime)s %(levelname)s %(name)s: %(message)s")
-        # The part after the bot's id, so that it is found however the colon is escaped.
-        secret = token.rpartition(":")[2]
-        self._secrets = {secret, quote(secret)} - {""}
+        self._secrets = {*secrets, *(quote(secret, ":@") for secret in secrets)} - {""}
 
     def format(self, record: logging.LogRecord) -> str:
         text = super().format(record)
         for secret in self._secrets:
-            text = text.replace(secret, "[token]")
+            text = text.replace(secret, "[secret]")
         return text
 
 
-def set_up_logging(token: str, verbose: bool) -> None:
+def set_up_logging(secrets: list[str], verbose: bool) -> None:
     handler = logging.StreamHandler()
-    handler.setFormatter(_Redacting(token))
+    handler.setFormatter(_Redacting(secrets))
     logging.basicConfig(level=logging.DEBUG if verbose else logging.WARNING, handlers=[handler])
     for ours in ("bot", "worker", "poetcore"):
         logging.getLogger(ours).setLevel(logging.DEBUG if verbose else logging.INFO)

@@ -18,8 +18,8 @@ from bot.web.app import create_web_app
 from poetcore.bundle import Bundle
 from poetcore.errors import InputError
 from poetcore.reading.reader import Reader
-from worker.broker import create_app
 from worker.store.queue import Queue, connect
+from worker.store.upkeep import risks
 
 _REDIS_START_SECONDS = 10
 
@@ -37,11 +37,11 @@ def _listen(settings: Settings) -> socket.socket:
         ) from error
 
 
-async def _open_queue(redis: Redis) -> Queue:
+async def _open_queue(redis: Redis, places: int) -> Queue:
     waited = 0.0
     while True:
         try:
-            return await Queue.open(redis)
+            return await Queue.open(redis, places)
         except BusyLoadingError:
             pass  # a large append-only file takes as long as it takes
         except RedisError as error:
@@ -51,7 +51,18 @@ async def _open_queue(redis: Redis) -> Queue:
         await asyncio.sleep(0.05)
 
 
+async def _open_site(
+    stack: AsyncExitStack, app: web.Application, listener: socket.socket
+) -> web.SockSite:
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
+    await runner.setup()
+    stack.push_async_callback(runner.cleanup)
+    await (site := web.SockSite(runner, listener)).start()
+    return site
+
+
 async def _run(settings: Settings, with_worker: bool) -> None:
+    """On the way out it stops listening, lets the worker finish, and then sends what it wrote."""
     async with AsyncExitStack() as stack:
         listener = stack.enter_context(_listen(settings))
         reader = Reader(Bundle.open(settings.bundle))
@@ -59,37 +70,36 @@ async def _run(settings: Settings, with_worker: bool) -> None:
             await stack.enter_async_context(private_redis(settings))
             log.info("Poems and votes are kept in %s", settings.data_dir)
         redis = await stack.enter_async_context(connect(settings.store_url))
-        celery = create_app(settings, publishing=True)
-        service = Service(redis, await _open_queue(redis), celery, reader)
+        service = Service(redis, await _open_queue(redis, settings.queue_limit), reader, settings)
+        for risk in await risks(redis):
+            log.warning(risk)
+        given = settings.admin_token
+        token = given.get_secret_value() if given else await service.queue.admin_token()
+        app = create_web_app(service, token, settings.behind_proxy)
+
+        loops, telegram = await stack.enter_async_context(asyncio.TaskGroup()), None
+        loops.create_task(service.run())
+        if settings.bot_token:
+            from bot.telegram.run import TelegramBot
+
+            app.add_routes((telegram := TelegramBot(service, settings)).routes())
+            loops.create_task(telegram.send())
+            stack.push_async_callback(telegram.flush)
+        else:
+            log.info("TELEGRAM_BOT_TOKEN is not set, so the Telegram bot is off.")
+        site = await _open_site(stack, app, listener)
         if with_worker:
             # -P keeps a folder named `bot` in the current directory from standing in for ours.
             command = [sys.executable, "-P", "-m", "bot", "worker"]
             await stack.enter_async_context(supervised("The worker", command))
+        stack.push_async_callback(site.stop)
 
-        given = settings.admin_token
-        token = given.get_secret_value().strip() if given else await service.queue.admin_token()
-        runner = web.AppRunner(create_web_app(service, token), access_log=None, shutdown_timeout=1)
-        await runner.setup()
-        stack.push_async_callback(runner.cleanup)
-        site = web.SockSite(runner, listener)
-        await site.start()
         log.info("The web page is at %s", site.name)
         # After the #, a token reaches no proxy's log. The operator's own is not shown.
         print(
             f"The dashboard is at {site.name}/dashboard{'' if given else '#' + token}", flush=True
         )
-
-        try:
-            async with asyncio.TaskGroup() as loops:
-                loops.create_task(service.run())
-                if settings.bot_token:
-                    from bot.telegram.run import run_telegram
-
-                    loops.create_task(run_telegram(service, settings))
-                else:
-                    log.info("TELEGRAM_BOT_TOKEN is not set, so the Telegram bot is off.")
-        except ExceptionGroup as group:
-            raise group.exceptions[0] from None
+        await (telegram.listen() if telegram else asyncio.Event().wait())
 
 
 async def serve(settings: Settings, with_worker: bool) -> None:
@@ -105,5 +115,8 @@ async def serve(settings: Settings, with_worker: bool) -> None:
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:  # as nohup leaves it
             asyncio.get_running_loop().add_signal_handler(number, stop)
-    with suppress(asyncio.CancelledError):
-        await running
+    try:
+        with suppress(asyncio.CancelledError):
+            await running
+    except ExceptionGroup as group:
+        raise group.exceptions[0] from None

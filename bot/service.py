@@ -6,23 +6,30 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from weakref import WeakValueDictionary
 
-from celery import Celery
 from kombu.exceptions import OperationalError
 from redis.asyncio import Redis
 from redis.exceptions import RedisError
 
+from bot.settings import Settings
 from poetcore.reading.reader import Reader
 from poetcore.request import Request
-from worker.broker import WRITE_TASK
+from poetcore.text import Text
+from worker.broker import WRITE_TASK, create_app
 from worker.jobs import Origin, Outcome, Status
 from worker.store.archive import Archive
 from worker.store.chats import Chats
+from worker.store.duties import Duties
 from worker.store.outbox import Outbox
-from worker.store.queue import Queue
+from worker.store.pace import Pace
+from worker.store.queue import Queue, Submitted
 from worker.store.statistics import Statistics
+from worker.store.upkeep import rewrite_if_due
 from worker.store.votes import Votes
 
 _SWEEP_SECONDS = 0.5
+_UNSTAFFED_SECONDS = 30  # longer than a worker takes to restart
+_UNSTAFFED_DEADLINE_SECONDS = 3
+_UNSTAFFED = Text("No poet is at work just now. Please try again later.")
 
 log = logging.getLogger(__name__)
 
@@ -41,13 +48,15 @@ async def keep_running(step: Callable[[], Awaitable[None]]) -> None:
 
 
 class Service:
-    def __init__(self, redis: Redis, queue: Queue, celery: Celery, reader: Reader) -> None:
+    def __init__(self, redis: Redis, queue: Queue, reader: Reader, settings: Settings) -> None:
         self.queue, self.reader = queue, reader
         self.votes, self.outbox, self.chats = Votes(redis), Outbox(redis), Chats(redis)
         self.archive, self.statistics = Archive(redis), Statistics(redis)
-        self._celery = celery
-        self._tasks_owed = asyncio.Semaphore(0)
+        self.duties, self.pace = Duties(redis), Pace(redis, settings.send_speed)
+        self._redis, self._rewrite_seconds = redis, 60 * settings.rewrite_minutes
+        self._celery, self._task_owed = create_app(settings, publishing=True), asyncio.Event()
         self._finishing: WeakValueDictionary[str, asyncio.Event] = WeakValueDictionary()
+        self._unstaffed_seconds = 0.0
 
     def chat_key(self, chat_id: int) -> str:
         return self.queue.keyed_hash("chat", chat_id)
@@ -60,9 +69,12 @@ class Service:
 
     async def submit(self, id_: str, request: Request, origin: Origin, hold: float = 0) -> bool:
         """Once this returns, the job will end in a poem or a failure. False for a repeated id."""
-        if new := await self.queue.submit(id_, request, origin, hold):
-            asyncio.get_running_loop().call_later(hold, self._tasks_owed.release)
-        return new
+        submitted = await self.queue.submit(id_, request, origin, hold)
+        if submitted == Submitted.WITHOUT_TASK:
+            asyncio.get_running_loop().call_later(hold, self._task_owed.set)
+        if submitted:
+            log.info("Job %s accepted (%s)", id_[:8], origin.channel)
+        return bool(submitted)
 
     async def wait(self, id_: str, seconds: float) -> Outcome | None:
         """The job's outcome, as soon as it has one or else after `seconds`."""
@@ -78,19 +90,31 @@ class Service:
                 await asyncio.wait_for(finished.wait(), min(left, 2))
 
     async def run(self) -> None:
-        await asyncio.gather(*map(keep_running, (self._publish, self._sweep, self._wake_waiters)))
+        steps = self._publish, self._sweep, self._wake_waiters, self._rewrite
+        await asyncio.gather(*map(keep_running, steps))
 
     async def _publish(self) -> None:
         """Publishing blocks, so it has a thread. If it fails, the sweep makes up for it."""
-        await self._tasks_owed.acquire()
+        await self._task_owed.wait()
+        self._task_owed.clear()
         await asyncio.to_thread(self._celery.send_task, WRITE_TASK)
 
     async def _sweep(self) -> None:
-        if await self.queue.sweep() and self._tasks_owed.locked():
-            self._tasks_owed.release()
+        """Time without workers counts only while Redis answers, as they need it to be seen."""
+        before, self._unstaffed_seconds = self._unstaffed_seconds, 0
+        if not (await self.queue.load()).workers:
+            self._unstaffed_seconds = before + _SWEEP_SECONDS
+        if self._unstaffed_seconds >= _UNSTAFFED_SECONDS:
+            await self.queue.sweep(_UNSTAFFED_DEADLINE_SECONDS, _UNSTAFFED)
+        elif await self.queue.sweep():
+            self._task_owed.set()
         await asyncio.sleep(_SWEEP_SECONDS)
 
     async def _wake_waiters(self) -> None:
         async for id_ in self.queue.finished():
             if finished := self._finishing.get(id_):
                 finished.set()
+
+    async def _rewrite(self) -> None:
+        await rewrite_if_due(self._redis, self._rewrite_seconds)
+        await asyncio.sleep(self._rewrite_seconds / 60)

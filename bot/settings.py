@@ -1,13 +1,18 @@
 """A front end's settings, from the environment or `.env`."""
 
+import hmac
 import re
 from typing import Annotated
+from urllib.parse import unquote, urlsplit
 
 from pydantic import Field, HttpUrl, SecretStr, ValidationError, field_validator
 from pydantic_settings import NoDecode
 
 from poetcore.errors import InputError
 from worker.settings import WorkerSettings
+from worker.store.layout import MAX_OPEN_JOBS
+
+WEBHOOK_PATH = "/telegram"
 
 
 class Settings(WorkerSettings):
@@ -15,6 +20,11 @@ class Settings(WorkerSettings):
     telegram_api_url: HttpUrl = Field(
         default=HttpUrl("https://api.telegram.org"), alias="POETBOT_TELEGRAM_API_URL"
     )
+    webhook_url: HttpUrl | None = Field(default=None, alias="POETBOT_WEBHOOK_URL")
+    send_speed: float = Field(default=1, gt=0, alias="POETBOT_SEND_SPEED")
+    queue_limit: int = Field(default=MAX_OPEN_JOBS, ge=1, alias="POETBOT_QUEUE_LIMIT")
+    rewrite_minutes: float = Field(default=60, gt=0, alias="POETBOT_REWRITE_MINUTES")
+    behind_proxy: bool = Field(default=False, alias="POETBOT_BEHIND_PROXY")
     host: str = Field(default="127.0.0.1", alias="POETBOT_HOST")
     port: int = Field(default=8080, ge=0, le=65535, alias="POETBOT_PORT")
     admin_token: SecretStr | None = Field(default=None, alias="POETBOT_ADMIN_TOKEN")
@@ -27,6 +37,11 @@ class Settings(WorkerSettings):
             return listed
         # With no id in it, it must fail: an empty list would open the bot to everyone.
         return re.findall(r"[^\s,，;\[\]]+", listed) or [listed]
+
+    @field_validator("admin_token", "telegram_bot_token", mode="before")
+    @classmethod
+    def _trimmed(cls, token: str | None) -> str | None:
+        return (token or "").strip() or None
 
     @classmethod
     def read(cls) -> "Settings":
@@ -42,8 +57,31 @@ class Settings(WorkerSettings):
             raise InputError(
                 "An experiment needs POETBOT_EXPERIMENT, and POETBOT_BUNDLE_B or POETBOT_EFFORT_B."
             )
+        if settings.webhook_url and not settings.bot_token:
+            raise InputError("POETBOT_WEBHOOK_URL needs TELEGRAM_BOT_TOKEN.")
         return settings
 
     @property
     def bot_token(self) -> str:
-        return self.telegram_bot_token.get_secret_value().strip() if self.telegram_bot_token else ""
+        return self.telegram_bot_token.get_secret_value() if self.telegram_bot_token else ""
+
+    @property
+    def webhook_address(self) -> str:
+        """The setting may be the site's address, or the webhook's own."""
+        site = str(self.webhook_url or "").rstrip("/").removesuffix(WEBHOOK_PATH)
+        return site and site + WEBHOOK_PATH
+
+    @property
+    def webhook_secret(self) -> str:
+        """The same on every front end, and it gives nothing away about the token."""
+        return hmac.new(self.bot_token.encode(), b"webhook", "sha256").hexdigest()
+
+    @property
+    def secrets(self) -> list[str]:
+        """Of the token, what follows the bot's id, to be found however the colon is escaped."""
+        password = unquote(urlsplit(self.store_url).password or "")
+        return [
+            self.bot_token.rpartition(":")[2],
+            self.webhook_secret,
+            password and f":{password}@",
+        ]

@@ -12,9 +12,10 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
 from poetcore.errors import InputError
+from worker.broker import TIME_LIMIT_SECONDS
 from worker.settings import WorkerSettings
 
-_STOP_SECONDS = 20
+_STOP_SECONDS = TIME_LIMIT_SECONDS + 5  # enough for the jobs in hand
 _PR_SET_PDEATHSIG = 1
 
 log = logging.getLogger(__name__)
@@ -24,8 +25,9 @@ async def _spawn(command: list[str]) -> asyncio.subprocess.Process:
     libc = ctypes.CDLL(None)
 
     def die_with_parent() -> None:
+        # At once, so that the next start finds no Redis still writing to its files.
         if sys.platform == "linux":
-            libc.prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
+            libc.prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
 
     # In a session of its own, so that Ctrl-C reaches only us, and we stop the children in order.
     return await asyncio.create_subprocess_exec(
@@ -34,6 +36,12 @@ async def _spawn(command: list[str]) -> asyncio.subprocess.Process:
         start_new_session=True,
         preexec_fn=die_with_parent,
     )
+
+
+def _kill_group(process: asyncio.subprocess.Process) -> None:
+    """With any children of its own."""
+    with suppress(ProcessLookupError):
+        os.killpg(process.pid, signal.SIGKILL)
 
 
 @asynccontextmanager
@@ -45,6 +53,7 @@ async def supervised(name: str, command: list[str]) -> AsyncIterator[None]:
         nonlocal process
         while True:
             log.warning("%s stopped with status %s. Restarting it.", name, await process.wait())
+            _kill_group(process)
             await asyncio.sleep(1)
             process = await _spawn(command)
 
@@ -58,7 +67,7 @@ async def supervised(name: str, command: list[str]) -> AsyncIterator[None]:
             try:
                 await asyncio.wait_for(process.wait(), _STOP_SECONDS)
             except TimeoutError:
-                os.killpg(process.pid, signal.SIGKILL)
+                _kill_group(process)
                 await process.wait()
 
 
@@ -91,6 +100,7 @@ async def private_redis(settings: WorkerSettings) -> AsyncIterator[None]:
             "dir": folder,
             "logfile": folder / "redis.log",
             "appendonly": "yes",
+            "appendfsync": "always",  # otherwise it can answer up to 2 s before it writes
             "save": "",
             "maxmemory-policy": "noeviction",
         }

@@ -1,12 +1,8 @@
-import subprocess
-import tempfile
-from pathlib import Path
-
 import pytest
 from hypothesis import settings
 
-from tests.support.bot_api import BotApi, eventually
-from tests.support.server import Server
+from tests.support.bot_api import BotApi
+from tests.support.server import Server, bare_redis
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -27,12 +23,15 @@ def vision_model(poet):
     poet.recognize(crescent_moon())
 
 
-@pytest.fixture(scope="session")
-def telegram():
+def _bot_api():
     api = BotApi()
     yield api
     api.close()
     assert not api.refused
+
+
+telegram = pytest.fixture(_bot_api, scope="session", name="telegram")
+own_telegram = pytest.fixture(_bot_api, name="own_telegram")  # for a test with its own service
 
 
 @pytest.fixture(scope="session")
@@ -45,11 +44,5 @@ def server(tmp_path_factory, telegram, vision_model):
 
 @pytest.fixture
 def redis_url():
-    # Not tmp_path, which can be too long for a socket.
-    with tempfile.TemporaryDirectory() as folder:
-        socket = Path(folder, "redis.sock")
-        command = ["redis-server", "--port", "0", "--unixsocket", socket, "--save", ""]
-        with subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL) as process:
-            eventually(socket.exists)
-            yield f"unix://{socket}"
-            process.terminate()
+    with bare_redis() as url:
+        yield url

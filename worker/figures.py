@@ -31,6 +31,7 @@ class Figures:
         """docs/redis.md lists the counters."""
         self._counters = Counter(counters)
         self.poems, self.failed = self._counters["poems"], self._counters["failed"]
+        self.refused, self.total_ms = self._counters["refused"], self._counters["ms"]
         self.up, self.down, self.voters = (
             self._counters[name] for name in ("up", "down", "voters")
         )
@@ -45,6 +46,10 @@ class Figures:
             b for b, total in zip(buckets, totals, strict=True) if total >= share * self.poems
         )
         return next((math.ceil(2 ** (bucket / BUCKETS_AN_OCTAVE)) for bucket in reached), None)
+
+    def written_within(self, octave: int) -> int:
+        """How many poems took at most 2**octave milliseconds."""
+        return sum(self._counters[f"ms:{at}"] for at in range(octave * BUCKETS_AN_OCTAVE + 1))
 
     def variance(self) -> float:
         """Of the satisfaction, where each voter is one sample, however often they voted.
@@ -61,7 +66,7 @@ class Figures:
         return {
             "poems": self.poems,
             "failed": self.failed,
-            "refused": self._counters["refused"],
+            "refused": self.refused,
             "failure_rate": _share(self.failed, self.poems + self.failed),
             "votes": self.votes,
             "up": self.up,

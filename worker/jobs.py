@@ -45,6 +45,12 @@ class Origin:
     file_id: str = ""  # Telegram's handle on the photo, which outlasts our copy
     reply_to: Destination | None = None
     source: str = ""  # whose words or photo it uses, if not the author's; they can erase it too
+    address: str = ""  # a web client's, as a keyed hash
+
+    @property
+    def crowd(self) -> str:
+        """Whose share of the queue it takes. A visitor can change cookies, but hardly address."""
+        return self.address or self.scope
 
 
 def request_as_json(request: Request) -> str:
@@ -123,3 +129,7 @@ class Outcome:
 
 class BusyError(Exception):
     """The queue is full."""
+
+
+class TooManyError(BusyError):
+    """This sender's share of it is."""

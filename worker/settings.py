@@ -3,6 +3,7 @@
 import hashlib
 import os
 import tempfile
+from itertools import product
 from pathlib import Path
 from typing import Literal
 from urllib.parse import parse_qs, quote, urlsplit
@@ -12,6 +13,7 @@ from pydantic import DirectoryPath, Field, FilePath, SecretStr, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 from redis.connection import parse_url
 
+from poetcore.bundle import FILES, Bundle
 from poetcore.cards import DEFAULT_FONT
 
 EffortName = Literal["fast", "default", "best"]
@@ -35,6 +37,7 @@ class WorkerSettings(BaseSettings):
     effort_b: EffortName | None = Field(default=None, alias="POETBOT_EFFORT_B")
     share_b: float = Field(default=0.5, ge=0, le=1, alias="POETBOT_SHARE_B")
     concurrency: int = Field(default=1, ge=1, alias="POETBOT_CONCURRENCY")
+    heartbeat_file: Path | None = Field(default=None, alias="POETBOT_HEARTBEAT_FILE")
 
     @field_validator("data_dir", "bundle", "bundle_b", "lexicon", "blocklist", mode="before")
     @classmethod
@@ -47,6 +50,27 @@ class WorkerSettings(BaseSettings):
         if url:
             parse_url(url.get_secret_value())  # type: ignore[no-untyped-call]
         return url
+
+    def check_model(self) -> Bundle:
+        """A pool child that cannot load its model could only say so in the log, again and again."""
+        from poetcore.blocklist import Blocklist
+        from poetcore.themes.lexicon import Lexicon
+
+        bundles = [
+            Bundle.open(self.bundle),
+            *([Bundle.open(self.bundle_b)] if self.bundle_b else []),
+        ]
+        for bundle, name in product(bundles, FILES):
+            bundle.file(name)
+        if self.lexicon:
+            Lexicon.read_shixuehanying(self.lexicon)
+        if self.blocklist:
+            Blocklist.read(self.blocklist)
+        return bundles[0]
+
+    def redis_trouble(self, error: Exception) -> str:
+        hint = "Check REDIS_URL." if self.redis_url else "Is `poetbot serve` running?"
+        return f"Redis does not answer ({error}) {hint}"
 
     @property
     def private_socket(self) -> Path:

@@ -67,8 +67,8 @@ class Studio:
         for job in jobs:
             in_b = bool(name) and is_in_arm_b(name, job.author, self._settings.share_b)
             by_arm[self._arms[in_b]].append(job)
-            claims.begin(job.id, self._arms[in_b].writer)
         for arm, own in by_arm.items():
+            claims.begin([job.id for job in own], arm.writer)
             self._write(claims, arm, own)
 
     def _write(self, claims: Claims, arm: Arm, jobs: list[Job]) -> None:

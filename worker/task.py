@@ -9,7 +9,8 @@ from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from celery import signals
+from celery import Celery, signals
+from kombu.exceptions import OperationalError
 from redis.exceptions import RedisError
 
 from worker.broker import WRITE_TASK, create_app
@@ -35,6 +36,10 @@ class _PoolChild:
         return Claims(self._settings.store_url)
 
     @cached_property
+    def _publisher(self) -> Celery:
+        return create_app(self._settings, publishing=True)
+
+    @cached_property
     def _studio(self) -> "Studio":
         from worker.studio import Studio
 
@@ -44,6 +49,9 @@ class _PoolChild:
 
     def _beat(self) -> None:
         while True:
+            if self._settings.heartbeat_file:
+                with suppress(OSError):
+                    self._settings.heartbeat_file.touch()
             with suppress(RedisError):
                 self._claims.beat(f"{socket.gethostname()}:{os.getpid()}")
             time.sleep(HEARTBEAT_SECONDS)
@@ -54,10 +62,14 @@ class _PoolChild:
     def write_batch(self) -> None:
         studio = self._studio
         try:
-            if jobs := self._claims.claim(BATCH_JOBS):
-                studio.answer(self._claims, jobs)
-        except RedisError as error:
+            jobs, left = self._claims.claim(BATCH_JOBS)
+            if left:  # for an idle worker, or else for this one next
+                self._publisher.send_task(WRITE_TASK)
+            studio.answer(self._claims, jobs)
+        except (RedisError, OperationalError) as error:
             log.warning("Redis is away, so any job in hand will be claimed again: %s", error)
+        finally:
+            self._claims.in_hand = set()
 
 
 def run_worker(settings: WorkerSettings) -> None:

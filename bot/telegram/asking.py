@@ -1,7 +1,7 @@
 """Messages that ask for a poem."""
 
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AsyncExitStack, nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 
@@ -59,9 +59,9 @@ async def _submit(turn: Turn, message: Message, request_with: Callable[..., Requ
     if known:
         await turn.service.queue.hold_longer(turn.key, _DOWNLOAD_SECONDS)
     turn.show_typing()
-    photo = await turn.download(picture.file_id) if picture else None
-    request = request_with(photo=photo, habits=turn.settings.habits)
-    await turn.submit(request, picture.file_id if picture else "", hold)
+    async with turn.downloaded(picture.file_id) if picture else nullcontext() as photo:
+        request = request_with(photo=photo, habits=turn.settings.habits)
+        await turn.submit(request, picture.file_id if picture else "", hold)
 
 
 async def poem(turn: Turn, message: Message) -> None:
@@ -107,11 +107,13 @@ async def shown_here(turn: Turn, id_: str | None) -> Outcome | None:
 async def again(turn: Turn, earlier: Outcome, request: Request) -> None:
     """The photo is fetched only for the card. If Telegram has lost it, the card is on paper."""
     turn.show_typing()
-    if earlier.origin.file_id and turn.wants_card:
-        with suppress(InputError):
-            request = replace(request, photo=await turn.download(earlier.origin.file_id))
-    source = earlier.origin.source or earlier.origin.author
-    await turn.submit(request, earlier.origin.file_id, source=source)
+    file_id, source = earlier.origin.file_id, earlier.origin.source or earlier.origin.author
+    async with AsyncExitStack() as stack:
+        if file_id and turn.wants_card:
+            with suppress(InputError):
+                photo = await stack.enter_async_context(turn.downloaded(file_id))
+                request = replace(request, photo=photo)
+        await turn.submit(request, file_id, source=source)
 
 
 async def rewrite(turn: Turn, message: Message) -> None:

@@ -4,31 +4,26 @@ import asyncio
 import logging
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
-from datetime import timedelta
-from typing import Any
+from typing import Any, TypeVar
 
 from redis.exceptions import RedisError
-from telegram.error import RetryAfter
 
+T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 
-def seconds_to_wait(error: RetryAfter) -> float:
-    wait = error.retry_after
-    return wait.total_seconds() if isinstance(wait, timedelta) else wait
-
-
 class Background:
-    """Holds running tasks, logs their failures, and gives them a moment to end on the way out."""
+    """Holds running tasks, logs their failures, and on the way out gives them `grace` seconds."""
 
-    def __init__(self) -> None:
-        self._tasks: set[asyncio.Task[None]] = set()
-        self._open = True
+    def __init__(self, grace: float = 2) -> None:
+        self._tasks: set[asyncio.Task[Any]] = set()
+        self._open, self._grace = True, grace
 
-    def start(self, work: Coroutine[Any, Any, None]) -> None:
+    def start(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         task = asyncio.create_task(work)
         self._tasks.add(task)
         task.add_done_callback(self._ended)
+        return task
 
     def later(self, seconds: float, work: Callable[[], Coroutine[Any, Any, None]]) -> None:
         """It is dropped if the program stops first, or if Redis is away then."""
@@ -43,7 +38,7 @@ class Background:
 
         asyncio.get_running_loop().call_later(seconds, begin)
 
-    def _ended(self, task: asyncio.Task[None]) -> None:
+    def _ended(self, task: asyncio.Task[Any]) -> None:
         self._tasks.discard(task)
         if not task.cancelled() and task.exception():
             log.error("A background task failed", exc_info=task.exception())
@@ -51,7 +46,7 @@ class Background:
     async def aclose(self) -> None:
         self._open = False
         if self._tasks:
-            _, late = await asyncio.wait(self._tasks, timeout=2)
+            _, late = await asyncio.wait(self._tasks, timeout=self._grace)
             for task in late:
                 task.cancel()
             await asyncio.gather(*late, return_exceptions=True)

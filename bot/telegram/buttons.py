@@ -1,16 +1,16 @@
 """Answers button presses. A client can send any data, so each part of it is checked."""
 
-import asyncio
 from contextlib import suppress
 from dataclasses import replace
 
+from redis.exceptions import RedisError
 from telegram import CallbackQuery, InlineKeyboardMarkup, Update
 from telegram.error import RetryAfter, TelegramError
 
 from bot import texts
 from bot.language import translate
 from bot.telegram import asking
-from bot.telegram.background import seconds_to_wait
+from bot.telegram.connection import seconds_to_wait
 from bot.telegram.keyboards import SETTINGS, Action, poem_keyboard, settings_keyboard
 from bot.telegram.messages import destination_of
 from bot.telegram.turn import Front, Turn
@@ -19,7 +19,6 @@ from poetcore.poem import Poem
 from poetcore.text import Text
 from worker.jobs import BusyError, Outcome, Reason
 
-_EDIT_SECONDS = 1
 _DOUBLE_TAP_SECONDS = 2
 _VOTED = {
     1: Text("👍 Thank you!"),
@@ -67,9 +66,9 @@ class Buttons:
         return _UNKNOWN
 
     async def _on_poem(self, turn: Turn, outcome: Outcome, poem: Poem, data: list[str]) -> str:
-        asked, queue = outcome.request, turn.service.queue
-        tap = queue.keyed_hash("tap", outcome.id, turn.person, *data)
-        if data[0] != Action.VOTE and not await queue.is_first(tap, turn.key, _DOUBLE_TAP_SECONDS):
+        asked, duties = outcome.request, turn.service.duties
+        tap = turn.service.queue.keyed_hash("tap", outcome.id, turn.person, *data)
+        if data[0] != Action.VOTE and not await duties.take(tap, turn.key, _DOUBLE_TAP_SECONDS):
             return ""
         match data:
             case [Action.VOTE, "1" | "-1" as value]:
@@ -130,16 +129,20 @@ class Buttons:
     async def _edit_until_shown(self, place: tuple[int, int]) -> None:
         """Edits count against the chat's rate, so a run of presses is merged into few."""
         shown: object = ...
+        pace, chat = self._front.service.pace, self._front.service.chat_key(place[0])
         try:
-            while (buttons := self._to_show[place]) is not shown:
+            while self._to_show[place] is not shown:
+                await pace.wait_for_turn(chat, is_group=place[0] < 0, kind="edit")
+                buttons = self._to_show[place]
                 try:
                     await self._front.bot.edit_message_reply_markup(*place, reply_markup=buttons)
                 except RetryAfter as error:
-                    await asyncio.sleep(seconds_to_wait(error))
+                    await pace.pause(chat, seconds_to_wait(error))
                     continue
                 except TelegramError:
                     pass  # unchanged, deleted or unreachable: the next press tries again
                 shown = buttons
-                await asyncio.sleep(_EDIT_SECONDS)
+        except RedisError:
+            pass  # likewise
         finally:
             del self._to_show[place]

@@ -17,13 +17,15 @@ from telegram.error import BadRequest, ChatMigrated, Forbidden, RetryAfter, Tele
 from bot import texts
 from bot.language import translate_rows
 from bot.service import Service
-from bot.telegram.background import Background, seconds_to_wait
+from bot.telegram.background import Background
+from bot.telegram.connection import seconds_to_wait
 from bot.telegram.keyboards import poem_keyboard
 from worker.store.layout import DAY_SECONDS
 from worker.store.outbox import Letter
 
-_MAX_IN_HAND = 1000
+_AT_ONCE = 100
 _MAX_PAUSE_SECONDS = 30
+_SEND_SECONDS = 20  # a send that times out may have arrived, and would then repeat
 
 log = logging.getLogger(__name__)
 
@@ -34,53 +36,73 @@ def _fitted(text: str, limit: int) -> str:
 
 
 class Delivery:
-    def __init__(self, service: Service, bot: Bot, background: Background) -> None:
-        self._service, self._bot, self._background = service, bot, background
+    def __init__(self, service: Service, bot: Bot) -> None:
+        self._service, self._bot = service, bot
         self._in_hand: set[str] = set()
         self._turns: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
+        # On the way out, a send under way is seen through, or the next start would repeat it.
+        self._waiting, self._sending = Background(grace=0), Background(grace=_SEND_SECONDS)
 
     async def step(self) -> None:
-        room = min(100, _MAX_IN_HAND - len(self._in_hand))
-        for letter in await self._service.outbox.take(room, self._in_hand):
+        for letter in await self._service.outbox.take(_AT_ONCE, self._in_hand):
             if letter.id not in self._in_hand:
                 self._in_hand.add(letter.id)
-                self._background.start(self._deliver(letter))
-        if not room:
-            await asyncio.sleep(0.1)
+                self._waiting.start(self._deliver(letter))
+
+    async def aclose(self) -> None:
+        await self._waiting.aclose()
+        await self._sending.aclose()
 
     async def _deliver(self, letter: Letter) -> None:
         """One at a time in each chat, so that a throttled chat holds up only itself."""
-        turn = self._turns.setdefault(letter.to.chat_id, asyncio.Lock())
+        turn, pause = self._turns.setdefault(letter.to.chat_id, asyncio.Lock()), 0.5
         try:
             async with turn:
-                await self._send_patiently(letter)
-            while True:  # giving up here would have it sent again
-                try:
-                    return await self._service.outbox.acknowledge(letter)
-                except RedisError:
-                    await asyncio.sleep(1)
+                while True:
+                    try:
+                        return await self._attempt(letter)
+                    except ChatMigrated as error:
+                        # The message that asked has another id in the new chat.
+                        to = replace(letter.to, chat_id=error.new_chat_id, message_id=0)
+                        await self._service.move_chat(letter.to.chat_id, to.chat_id)
+                        letter = replace(letter, to=to)
+                    except RetryAfter as error:
+                        chat = self._service.chat_key(letter.to.chat_id)
+                        await self._service.pace.pause(chat, seconds_to_wait(error))
+                    except (TelegramError, RedisError) as error:
+                        log.warning("Job %s will be sent in %g s: %s", letter.key[:8], pause, error)
+                        await asyncio.sleep(pause)
+                        pause = min(2 * pause, _MAX_PAUSE_SECONDS)
+        except RedisError as error:
+            log.warning("Job %s will be taken up again: %s", letter.key[:8], error)
         finally:
             self._in_hand.discard(letter.id)
 
-    async def _send_patiently(self, letter: Letter) -> None:
-        pause = 0.5
-        while time.time() < letter.posted + DAY_SECONDS:
-            try:
-                return await self._send(letter)
-            except RetryAfter as error:
-                await asyncio.sleep(seconds_to_wait(error))
-            except ChatMigrated as error:
-                # The message that asked has another id in the new chat, so it is not quoted.
-                to = replace(letter.to, chat_id=error.new_chat_id, message_id=0)
-                await self._service.move_chat(letter.to.chat_id, to.chat_id)
-                letter = replace(letter, to=to)
-            except (BadRequest, Forbidden) as error:
-                return log.warning("Telegram refused a reply for good: %s", error)
-            except (TelegramError, RedisError) as error:
-                log.warning("A reply will be tried again in %g s: %s", pause, error)
-                await asyncio.sleep(pause)
-                pause = min(2 * pause, _MAX_PAUSE_SECONDS)
-        log.warning("Gave up on a reply that could not be sent for a day.")
+    async def _attempt(self, letter: Letter) -> None:
+        chat = letter.to.chat_id
+        await self._service.pace.wait_for_turn(self._service.chat_key(chat), is_group=chat < 0)
+        if await self._service.outbox.still_holds(letter):
+            sending = self._sending.start(self._send_and_acknowledge(letter))
+            if error := await asyncio.shield(sending):
+                raise error
+
+    async def _send_and_acknowledge(self, letter: Letter) -> Exception | None:
+        """Returns the error, if it is one that another attempt may get past."""
+        try:
+            if time.time() < letter.posted + DAY_SECONDS:
+                await self._send(letter)
+                log.info("Job %s answered", letter.key[:8])
+            else:
+                log.warning("Job %s could not be answered for a day", letter.key[:8])
+        except (BadRequest, Forbidden) as error:
+            log.warning("Job %s was refused by Telegram for good: %s", letter.key[:8], error)
+        except (TelegramError, RedisError) as error:
+            return error
+        while True:  # giving up here would have it sent again
+            with suppress(RedisError):
+                await self._service.outbox.acknowledge(letter)
+                return None
+            await asyncio.sleep(0.5)
 
     async def _send(self, letter: Letter) -> None:
         to, text, card = letter.to, letter.text, None
@@ -101,7 +123,7 @@ class Delivery:
             "reply_markup": markup,
             "message_thread_id": to.thread_id,
             "reply_parameters": quoted if to.message_id else None,
-            "read_timeout": 20,  # a send that times out may have arrived, and would then repeat
+            "read_timeout": _SEND_SECONDS,
         }
         if card:
             with suppress(BadRequest):  # a group can forbid photos and allow text

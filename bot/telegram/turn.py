@@ -1,23 +1,47 @@
 """One message or button press: who it is from, where, and the ways to answer it."""
 
-from collections.abc import Collection
-from contextlib import suppress
-from dataclasses import dataclass
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, replace
+from typing import TypeVar
 
 from telegram import Bot, Chat, ChatMember, ForceReply, InlineKeyboardMarkup, User
 from telegram.constants import ChatAction, ChatType
-from telegram.error import BadRequest, TelegramError
+from telegram.error import BadRequest, RetryAfter, TelegramError
 
+from bot.budget import Budget
 from bot.language import CHINESE, language_of, translate_rows
 from bot.service import Service
 from bot.telegram.background import Background
+from bot.telegram.connection import seconds_to_wait
 from poetcore.errors import InputError
-from poetcore.request import PHOTO_TOO_LARGE, Request
+from poetcore.request import MAX_PHOTO_BYTES, PHOTO_TOO_LARGE, Request
 from poetcore.text import Text
 from worker.jobs import Destination, Origin
 from worker.store.chats import ChatSettings
 
 LONG_WAIT_SECONDS = 4  # a typing indicator lasts five
+_FETCH_ATTEMPTS, _FETCH_PATIENCE_SECONDS = 3, 5
+
+T = TypeVar("T")
+
+
+async def _fetched(call: Callable[[], Awaitable[T]]) -> T:
+    for attempt in range(_FETCH_ATTEMPTS):
+        try:
+            return await call()
+        except BadRequest as error:
+            if "too big" in error.message:
+                raise InputError(PHOTO_TOO_LARGE) from error
+            break
+        except RetryAfter as error:
+            if seconds_to_wait(error) > _FETCH_PATIENCE_SECONDS:
+                break
+            await asyncio.sleep(seconds_to_wait(error))
+        except TelegramError:
+            await asyncio.sleep(0.3 * attempt)
+    raise InputError("I could not download the picture. Please send it again.")
 
 
 @dataclass(frozen=True)
@@ -27,6 +51,7 @@ class Front:
     service: Service
     bot: Bot
     background: Background
+    downloads: Budget
     allowed_chats: Collection[int]  # none means any
 
     async def turn(
@@ -69,6 +94,11 @@ class Turn:
     def wants_card(self) -> bool:
         return self.settings.reply == "card"
 
+    @property
+    def origin(self) -> Origin:
+        scope, kind = self.settings.scope, self.chat.type
+        return Origin(scope, kind, self.person, self.language, self.wants_card, reply_to=self.to)
+
     def require_allowed(self) -> None:
         """A listed group stays allowed when it becomes a supergroup, as its scope stays."""
         listed = self.front.allowed_chats
@@ -90,7 +120,8 @@ class Turn:
         self, *rows: str, markup: InlineKeyboardMarkup | ForceReply | None = None
     ) -> None:
         text = translate_rows(list(rows), self.language)
-        await self.service.outbox.post(self.key, self.to, text, markup.to_json() if markup else "")
+        buttons = markup.to_json() if markup else ""
+        await self.service.outbox.post(self.key, self.origin, text, buttons)
 
     def show_typing(self) -> None:
         async def show() -> None:
@@ -101,27 +132,22 @@ class Turn:
 
         self.front.background.start(show())
 
-    async def download(self, file_id: str) -> bytes:
-        try:
-            file = await self.front.bot.get_file(file_id)
-            return bytes(await file.download_as_bytearray(read_timeout=20))
-        except TelegramError as error:
-            if isinstance(error, BadRequest) and "too big" in error.message:
-                raise InputError(PHOTO_TOO_LARGE) from error
-            raise InputError("I could not download the picture. Please send it again.") from error
+    @asynccontextmanager
+    async def downloaded(self, file_id: str) -> AsyncIterator[bytes]:
+        """The bytes count against the budget until the block ends."""
+        file = await _fetched(lambda: self.front.bot.get_file(file_id))
+        if (size := file.file_size or MAX_PHOTO_BYTES) > MAX_PHOTO_BYTES:
+            raise InputError(PHOTO_TOO_LARGE)
+        async with self.front.downloads.holding(size):
+            yield bytes(await _fetched(lambda: file.download_as_bytearray(read_timeout=20)))
 
     async def submit(
         self, request: Request, file_id: str = "", hold: float = 0, source: str = ""
     ) -> None:
-        origin = Origin(
-            scope=self.settings.scope,
-            channel=self.chat.type,
-            author=self.person,
-            language=self.language,
-            card=self.wants_card,
+        origin = replace(
+            self.origin,
             from_photo=bool(file_id),
             file_id=file_id,
-            reply_to=self.to,
             source="" if source == self.person else source,
         )
         if await self.service.submit(self.key, request, origin, hold):
@@ -133,4 +159,4 @@ class Turn:
                 "You are number {place} in the queue. Your poem will follow.", place=place
             )
             text = translate_rows([waiting], self.language)
-            await self.service.outbox.post(f"{self.key}:place", self.to, text, while_open=self.key)
+            await self.service.outbox.post(f"{self.key}:place", self.origin, text, about=self.key)

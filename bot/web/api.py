@@ -2,11 +2,14 @@
 
 import math
 import secrets
+from contextlib import suppress
 from dataclasses import asdict, replace
+from ipaddress import ip_address
 
 from aiohttp import web
 
 from bot import texts
+from bot.budget import Budget
 from bot.language import language_of, translate
 from bot.service import Service
 from bot.web.bodies import AgainBody, PoemBody, TextBody, VoteBody, body_and_photo, json_body
@@ -42,8 +45,8 @@ def _on_the_web(outcome: Outcome | None) -> Outcome:
 
 
 class Api:
-    def __init__(self, service: Service) -> None:
-        self._service = service
+    def __init__(self, service: Service, behind_proxy: bool) -> None:
+        self._service, self._behind_proxy, self._uploads = service, behind_proxy, Budget()
 
     def routes(self) -> list[web.RouteDef]:
         return [
@@ -59,29 +62,41 @@ class Api:
     async def _outcome(self, request: web.Request) -> Outcome:
         return _on_the_web(await self._service.queue.outcome(request.match_info["id"]))
 
+    def _address(self, request: web.Request) -> str:
+        """A proxy adds the client's last. One customer has a whole /64 of IPv6."""
+        address = ip_address(request.remote or "::1")
+        if self._behind_proxy or address.is_loopback:
+            forwarded = ",".join(request.headers.getall("X-Forwarded-For", []))
+            with suppress(ValueError):
+                address = ip_address(forwarded.rpartition(",")[2].strip())
+        address = getattr(address, "ipv4_mapped", None) or address
+        return self._service.queue.keyed_hash("address", address.packed[:8].hex())
+
     async def _accept(
         self, request: web.Request, wanted: Request, card: bool, from_photo: bool
     ) -> web.Response:
         """A browser is known by the page's cookie, and any other client by its address."""
-        visitor = request.cookies.get(VISITOR_COOKIE) or request.remote
-        author = self._service.queue.keyed_hash("visitor", ascii(visitor))
-        origin = Origin(WEB_SCOPE, "web", author, language_in(request), card, from_photo)
+        address, language = self._address(request), language_in(request)
+        visitor = ascii(request.cookies.get(VISITOR_COOKIE) or address)
+        author = self._service.queue.keyed_hash("visitor", visitor)
+        origin = Origin(WEB_SCOPE, "web", author, language, card, from_photo, address=address)
         await self._service.submit(id_ := secrets.token_hex(15), wanted, origin)
         return web.json_response({"id": id_}, status=202, headers={"Location": f"/api/poems/{id_}"})
 
     async def _submit(self, request: web.Request) -> web.Response:
-        body, photo = await body_and_photo(request, PoemBody)
-        wanted = Request.of(body.theme, photo=photo, **body.model_dump(exclude={"theme", "card"}))
-        return await self._accept(request, wanted, body.card, photo is not None)
+        async with body_and_photo(request, PoemBody, self._uploads) as (body, photo):
+            options = body.model_dump(exclude={"theme", "card"})
+            wanted = Request.of(body.theme, photo=photo, **options)
+            return await self._accept(request, wanted, body.card, photo is not None)
 
     async def _again(self, request: web.Request) -> web.Response:
-        body, photo = await body_and_photo(request, AgainBody)
-        earlier = await self._outcome(request)
-        if not earlier.poem:
-            raise web.HTTPNotFound(text=texts.NO_SUCH_POEM)
-        wanted = earlier.request.again(earlier.poem, **body.model_dump(exclude={"card"}))
-        wanted = replace(wanted, photo=read_photo(photo) if photo and body.card else None)
-        return await self._accept(request, wanted, body.card, earlier.origin.from_photo)
+        async with body_and_photo(request, AgainBody, self._uploads) as (body, photo):
+            earlier = await self._outcome(request)
+            if not earlier.poem:
+                raise web.HTTPNotFound(text=texts.NO_SUCH_POEM)
+            wanted = earlier.request.again(earlier.poem, **body.model_dump(exclude={"card"}))
+            wanted = replace(wanted, photo=read_photo(photo) if photo and body.card else None)
+            return await self._accept(request, wanted, body.card, earlier.origin.from_photo)
 
     async def _poem(self, request: web.Request) -> web.Response:
         try:

@@ -7,16 +7,19 @@ from pathlib import Path
 import yaml
 from aiohttp import web
 from aiohttp.typedefs import Handler
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from redis.exceptions import RedisError
 
 from bot.language import translate
 from bot.service import Service
 from bot.web.admin import AdminApi
 from bot.web.api import VISITOR_COOKIE, Api, language_in
+from bot.web.bodies import MAX_UPLOAD_BYTES
+from bot.web.metrics import Metrics
 from poetcore.errors import InputError
-from poetcore.request import MAX_PHOTO_BYTES, PHOTO_TOO_LARGE
+from poetcore.request import PHOTO_TOO_LARGE
 from poetcore.text import Text
-from worker.jobs import BusyError
+from worker.jobs import BusyError, TooManyError
 
 _STATIC = Path(__file__).parent / "static"
 _YEAR = 365 * 24 * 3600
@@ -39,7 +42,7 @@ async def _errors_as_json(request: web.Request, handler: Handler) -> web.StreamR
     except InputError as error:
         status, message = 400, Text.of(error)
     except BusyError as error:
-        status, message = 503, Text.of(error)
+        status, message = 429 if isinstance(error, TooManyError) else 503, Text.of(error)
     except RedisError:
         status, message = 503, Text("The store is not answering. Please try again shortly.")
     except web.HTTPRequestEntityTooLarge:
@@ -47,14 +50,18 @@ async def _errors_as_json(request: web.Request, handler: Handler) -> web.StreamR
         status, message = 413, PHOTO_TOO_LARGE if is_upload else Text("The text is too long.")
     except web.HTTPClientError as error:
         status, message = error.status, Text(error.text or error.reason)
-    return web.json_response({"error": translate(message, language_in(request))}, status=status)
+    headers = {"Retry-After": "5"} if status in (429, 503) else None
+    body = {"error": translate(message, language_in(request))}
+    return web.json_response(body, status=status, headers=headers)
 
 
 async def _add_headers(_: web.Request, response: web.StreamResponse) -> None:
     response.headers.update(_HEADERS)
 
 
-def create_web_app(service: Service, admin_token: str) -> web.Application:
+def create_web_app(
+    service: Service, admin_token: str, behind_proxy: bool = False
+) -> web.Application:
     admin = AdminApi(service, admin_token)
 
     async def page(request: web.Request) -> web.FileResponse:
@@ -81,20 +88,13 @@ def create_web_app(service: Service, admin_token: str) -> web.Application:
         return web.json_response({"error": "No worker has its model yet."}, status=503)
 
     async def metrics(request: web.Request) -> web.Response:
-        load, totals = await service.queue.load(), await service.statistics.of()
-        rows = [
-            ("poetbot_workers", "gauge", load.workers),
-            ("poetbot_open_jobs", "gauge", load.open_jobs),
-        ]
+        figures = None
         if admin.is_admin(request):
-            rows.append(("poetbot_poems_total", "counter", totals.poems))
-            rows.append(("poetbot_failures_total", "counter", totals.failed))
-        text = "".join(f"# TYPE {name} {kind}\n{name} {value}\n" for name, kind, value in rows)
-        return web.Response(text=text)
+            figures = await service.statistics.totals(), await service.statistics.of()
+        body = generate_latest(Metrics(await service.queue.load(), figures))
+        return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
 
-    app = web.Application(
-        middlewares=[_errors_as_json], client_max_size=MAX_PHOTO_BYTES + 64 * 1024
-    )
+    app = web.Application(middlewares=[_errors_as_json], client_max_size=MAX_UPLOAD_BYTES)
     app.on_response_prepare.append(_add_headers)
     app.add_routes(
         [
@@ -105,7 +105,7 @@ def create_web_app(service: Service, admin_token: str) -> web.Application:
             web.get("/healthz", healthy),
             web.get("/readyz", ready),
             web.get("/metrics", metrics),
-            *Api(service).routes(),
+            *Api(service, behind_proxy).routes(),
             *admin.routes(),
         ]
     )

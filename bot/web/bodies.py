@@ -1,16 +1,24 @@
 """What the API's routes take, as JSON or as a form with a photo."""
 
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from typing import Annotated, TypeVar
 
 from aiohttp import web
 from aiohttp.http_exceptions import HttpProcessingError
 from pydantic import BaseModel, Field, StrictInt, ValidationError
 
+from bot.budget import Budget
 from poetcore.errors import InputError
 from poetcore.prosody.books import DEFAULT_BOOK
+from poetcore.request import MAX_PHOTO_BYTES
+from poetcore.text import Text
 from worker.jobs import Reason
 
 _MAX_JSON_BYTES = 64 * 1024
+MAX_UPLOAD_BYTES = MAX_PHOTO_BYTES + _MAX_JSON_BYTES
+_UPLOAD_SECONDS = 120
 
 Body = TypeVar("Body", bound=BaseModel)
 Seed = Annotated[int, Field(lt=2**63)]
@@ -67,11 +75,25 @@ async def json_body(request: web.Request, model: type[Body]) -> Body:
     return _validated(model, await request.clone(client_max_size=_MAX_JSON_BYTES).read())
 
 
-async def body_and_photo(request: web.Request, model: type[Body]) -> tuple[Body, bytes | None]:
+@asynccontextmanager
+async def body_and_photo(
+    request: web.Request, model: type[Body], uploads: Budget
+) -> AsyncIterator[tuple[Body, bytes | None]]:
+    """An upload counts against the budget until the block ends."""
     if request.content_type != "multipart/form-data":
-        return await json_body(request, model), None
+        yield await json_body(request, model), None
+        return
+    if (size := request.content_length or MAX_UPLOAD_BYTES) > MAX_UPLOAD_BYTES:
+        raise web.HTTPRequestEntityTooLarge(MAX_UPLOAD_BYTES, size)
+    async with uploads.holding(size):
+        yield await _form(request, model)
+
+
+async def _form(request: web.Request, model: type[Body]) -> tuple[Body, bytes | None]:
     try:
-        fields: dict[str, object] = dict(await request.post())
+        fields: dict[str, object] = dict(await asyncio.wait_for(request.post(), _UPLOAD_SECONDS))
+    except TimeoutError:
+        raise web.HTTPRequestTimeout(text=Text("The upload took too long.")) from None
     except (ValueError, LookupError, RuntimeError, HttpProcessingError) as error:
         raise InputError("The form data is malformed, or its text is not UTF-8.") from error
     photo = fields.pop("photo", None)

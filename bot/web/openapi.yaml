@@ -157,7 +157,9 @@ components:
         application/json:
           schema: { required: [id], properties: { id: &string { type: string } } }
     Error:
-      description: 400 bad input, 401 wrong token, 404, 413 too large, 503 busy or Redis away
+      description: >-
+        400 bad input, 401 wrong token, 404, 408 a stalled upload, 413 too large, 429 too many of this
+        client's jobs are waiting, 503 busy or Redis away. The last two have a Retry-After header.
       content:
         application/json:
           schema: { required: [error], properties: { error: *string } }

@@ -5,7 +5,7 @@ import logging
 import os
 import sys
 
-from poetcore.cli import evaluate, read, train, write
+from poetcore.cli import download, evaluate, read, train, write
 from poetcore.console import use_utf8_output
 from poetcore.errors import InputError, ModelUnavailableError
 
@@ -16,7 +16,7 @@ def main(arguments: list[str] | None = None) -> None:
         prog="poetcore", description="Write, check and segment classical Chinese regulated verse."
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (write, read, train, evaluate):
+    for module in (write, read, download, train, evaluate):
         module.add_commands(commands.add_parser)
     options = parser.parse_args(arguments)
     logging.basicConfig(format="%(message)s")

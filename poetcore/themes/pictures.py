@@ -1,6 +1,7 @@
 """Turns a user's bytes into an upright RGB picture."""
 
 import io
+import math
 import warnings
 
 from pi_heif import register_heif_opener
@@ -23,10 +24,18 @@ def _decode(data: bytes, side: int) -> Image.Image:
     if image.width * image.height > MAX_PIXELS:
         raise Image.DecompressionBombError
     image.draft("RGB", (side, side))  # a JPEG can be decoded at an eighth of its size
+    # Each later step makes a copy, so a huge picture is first thinned out. It keeps several pixels
+    # to average for each one that is wanted.
+    step = max(min(image.size) / (4 * side), max(image.size) / (12 * side))
+    if step > 1:
+        image.load()  # which can turn a TIFF, and so change its size
+        size = math.ceil(image.width / step), math.ceil(image.height / step)
+        image = image.resize(size, Image.Resampling.NEAREST)
     ImageOps.exif_transpose(image, in_place=True)
     if image.mode.startswith("I"):  # Pillow would clip 16 bits to 8, not scale them
         image = image.convert("I").point(lambda value: value / 256)
-    image = image.convert("RGBA" if image.has_transparency_data else "RGB")
+    mode = "RGBA" if image.has_transparency_data else "RGB"
+    image = image if image.mode == mode else image.convert(mode)
     image = image.reduce(max(1, min(image.size) // (2 * side)))
     if image.mode == "RGBA":
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image).convert("RGB")
@@ -39,6 +48,10 @@ def open_picture(data: bytes, side: int) -> Image.Image:
         return _decode(data, side)
     except Image.DecompressionBombError as error:
         raise InputError(_TOO_MANY_PIXELS) from error
+    except MemoryError as error:
+        raise InputError(
+            "The picture needs more memory than there is. Send a smaller one."
+        ) from error
     except UnidentifiedImageError as error:
         raise InputError(
             "The file is not a picture. Send a JPEG, PNG, WebP, AVIF, HEIC, GIF, TIFF or BMP."

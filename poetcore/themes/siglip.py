@@ -13,21 +13,13 @@ from numpy.typing import NDArray
 from torch.nn import functional
 
 from poetcore.errors import ModelLoadingError, ModelUnavailableError
-from poetcore.text import Text
+from poetcore.themes import hub
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-MODEL = "google/siglip2-base-patch16-224"
-# The bundle's embeddings belong to these exact weights.
-REVISION = "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2"
 SIDE = 224
-_FILES = ("config.json", "tokenizer.json", "model.safetensors")
 _TEXT_TOKENS = 64  # it was trained on text padded to this length, and reads the last place
-_UNAVAILABLE = Text(
-    "Photos and unfamiliar words need the vision model, which could not be downloaded from "
-    "huggingface.co. Common themes, such as 明月, work without it."
-)
 
 log = logging.getLogger(__name__)
 
@@ -59,19 +51,11 @@ class Siglip:
             raise ModelLoadingError("The vision model is still downloading. Try again shortly.")
         if "_vision_tower" not in vars(self):
             self.prepare_in_background()  # the network may be back for the next request
-            raise ModelUnavailableError(_UNAVAILABLE)
+            raise ModelUnavailableError(hub.UNAVAILABLE)
 
     @cached_property
     def _folder(self) -> Path:
-        from huggingface_hub import hf_hub_download, try_to_load_from_cache
-
-        if not try_to_load_from_cache(MODEL, _FILES[-1], revision=REVISION):
-            log.warning("Downloading %s (1.5 GB), which is done once.", MODEL)
-        try:
-            paths = [hf_hub_download(MODEL, name, revision=REVISION) for name in _FILES]
-        except Exception as error:  # the hub's client raises its HTTP library's errors too
-            raise ModelUnavailableError(_UNAVAILABLE) from error
-        return Path(paths[0]).parent
+        return hub.download()
 
     def _load(self, class_name: str) -> Any:
         folder = self._folder

@@ -24,7 +24,7 @@ from poetcore.network.vocabulary import Vocabulary
 from poetcore.poet import Poet
 from poetcore.prosody.rhymes import Readings, RhymeBook
 from poetcore.reading.segmenter import Segmenter
-from poetcore.themes import siglip
+from poetcore.themes import hub, siglip
 from poetcore.themes.lexicon import Lexicon
 from poetcore.training import sources
 from poetcore.training.corpus import Corpus, read_corpus
@@ -83,7 +83,7 @@ class Inputs:
         return {
             "corpus": self.corpus.resolve().name if self.corpus else sources.CORPUS,
             "rhyme table": checksum(self.rhyme_table) if self.rhyme_table else sources.RHYME_TABLE,
-            "vision model": f"{siglip.MODEL}@{siglip.REVISION}",
+            "vision model": f"{hub.MODEL}@{hub.REVISION}",
         } | {path.name: checksum(path) for path in given}
 
     def read_corpus(self, work: Path) -> Corpus:

@@ -51,7 +51,7 @@ def _sampled_cross_entropy(network: PoemNetwork, states: Tensor, targets: Tensor
     scored = torch.cat([exact.nonzero()[:, 0], sample])
     bias = network.output_bias[scored] + ~exact[scored] * math.log(max(1, len(rest) / count))
     logits = functional.linear(states, network.embedding(scored), bias)
-    loss: Tensor = _CrossEntropy.apply(logits, (exact.cumsum(0) - 1)[targets])  # type: ignore[no-untyped-call]
+    loss: Tensor = _CrossEntropy.apply(logits, (exact.cumsum(0) - 1)[targets])
     return loss
 
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from poetcore.bundle import SHIPPED, THEME_EMBEDDINGS
-from poetcore.themes.siglip import REVISION
+from poetcore.themes.hub import REVISION
 from poetcore.training.theme_list import ListedTheme, read_aspects
 
 _BATCH = 32

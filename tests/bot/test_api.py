@@ -7,6 +7,7 @@ import jsonschema
 import openapi_spec_validator
 import pytest
 from PIL import Image
+from prometheus_client.parser import text_string_to_metric_families
 
 from bot.web import bodies
 from bot.web.app import create_web_app
@@ -199,6 +200,17 @@ def test_the_probes_answer(server):
     server.write(json={"theme": "明月"})
     assert [server.http.get(path).status_code for path in ("/healthz", "/readyz")] == [200, 200]
     public = server.http.get("/metrics").text
-    assert ("\npoetbot_workers 1\n" in public, "poems_total" in public) == (True, False)
+    assert ("\npoetbot_workers 1.0\n" in public, "poems_total" in public) == (True, False)
+
+
+def test_prometheus_can_read_the_metrics_and_erasing_lowers_no_counter(server):
+    def metrics():
+        families = text_string_to_metric_families(server.http.get("/metrics", headers=admin).text)
+        return {(s.name, *s.labels.values()): s.value for f in families for s in f.samples}
+
     admin = {"Authorization": f"Bearer {ADMIN_TOKEN}"}
-    assert "poems_total" in server.http.get("/metrics", headers=admin).text
+    before = metrics()
+    server.http.delete(f"/api/poems/{server.write(json={'theme': '雪'})['id']}", headers=admin)
+    after = metrics()
+    for name in (("poetbot_poems_total",), ("poetbot_poem_seconds_bucket", "131.072")):
+        assert after[name] == before[name] + 1

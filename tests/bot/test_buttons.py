@@ -2,6 +2,7 @@
 
 import re
 import time
+from itertools import cycle
 
 import pytest
 
@@ -38,14 +39,21 @@ def test_each_person_has_one_vote_to_change_or_take_back(telegram, group):
     assert "Poems: 0" in telegram.ask(group - 10**9, text="/stats").text
 
 
-def test_a_double_tap_is_one_vote_though_telegram_refuses_the_edit(telegram, chat):
+def test_a_double_tap_is_one_vote_though_telegram_refuses_the_edit_and_an_answer(telegram, chat):
     poem = telegram.ask(chat, text="明月")
     refusal = {"error_code": 400, "description": "Bad Request: message is not modified"}
     telegram.failures["editMessageReplyMarkup", chat] = [refusal]
+    late = {"error_code": 400, "description": "Bad Request: query is too old"}
+    telegram.failures["answerCallbackQuery", None] = [late]
     taps = [telegram.button_press(poem, chat, "👍") for _ in range(2)]
     telegram.push(*taps)
-    assert all("Thank you" in telegram.answer_to(tap) for tap in taps)
+    answers = (
+        telegram.made("answerCallbackQuery", callback_query_id=tap["callback_query"]["id"])
+        for tap in cycle(taps)
+    )
+    assert "Thank you" in eventually(answers.__next__)[0].text
     assert "Votes: 1 " in telegram.ask(chat, text="/stats").text
+    assert len(telegram.sent(chat)) == 2
 
 
 def test_a_vote_counts_only_in_the_poems_own_chat(telegram, chat, group, server):

@@ -9,8 +9,8 @@ import pytest
 import redis
 
 from poetcore.bundle import SHIPPED
-from tests.support.bot_api import TOKEN, BotApi, eventually, person
-from tests.support.server import Server
+from tests.support.bot_api import TOKEN, eventually, person
+from tests.support.server import Server, frozen, gone
 from tests.support.shared import crescent_moon
 from worker.store import layout
 
@@ -19,21 +19,8 @@ SECRET = TOKEN.partition(":")[2]
 
 
 @pytest.fixture
-def telegram():
-    api = BotApi()
-    yield api
-    api.close()
-    assert not api.refused
-
-
-def gone(processes):
-    def alive(process):
-        try:
-            return process.status() != psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return False
-
-    return not any(map(alive, processes))
+def telegram(own_telegram):
+    return own_telegram
 
 
 def test_a_vote_outlives_a_restart_and_ctrl_c_leaves_nothing_running(tmp_path, telegram):
@@ -59,36 +46,18 @@ def test_a_vote_outlives_a_restart_and_ctrl_c_leaves_nothing_running(tmp_path, t
         eventually(lambda: gone(started))
 
 
-def test_every_request_is_answered_once_though_each_part_is_killed(tmp_path, telegram):
-    with Server(tmp_path, telegram) as server:
-        asked = [telegram.say(1, text="明月")]
-        telegram.reply_to(asked[0])
-        for part in ("pool", "worker", "redis"):
-            victim = server.child(part)
-            asked += [telegram.say(1, text="七律 秋风") for _ in range(4)]
-            eventually(lambda: not telegram.updates)
-            victim.kill()
-            asked.append(telegram.say(1, text="雪"))
-            assert all("《" in telegram.reply_to(message).text for message in asked)
-        assert f"Poems: {len(asked)} " in telegram.ask(1, text="/stats").text
-        assert len(telegram.sent(1)) == len(asked) + 1
-
-
 def test_while_redis_is_frozen_no_update_is_confirmed_and_the_page_loads(tmp_path, telegram):
     with Server(tmp_path, telegram) as server:
         telegram.ask(2, text="雪")
-        frozen, in_hand = server.child("redis"), telegram.say(2, text="七律 秋风")
+        in_hand = telegram.say(2, text="七律 秋风")
         with redis.Redis(unix_socket_path=str(server.socket)) as store:
             eventually(lambda: store.exists("unacked"))
-        frozen.suspend()
-        try:
+        with frozen(server.child("redis")):
             message = telegram.say(1, text="明月")
             assert server.http.post("/api/poems", json={"theme": "雪"}).status_code == 503
             assert server.http.get("/readyz").status_code == 503
             assert server.http.get("/").status_code == 200
             assert telegram.updates[-1]["message"] == message
-        finally:
-            frozen.resume()
         assert all("《" in telegram.reply_to(asked).text for asked in (in_hand, message))
         assert server.write(json={"theme": "雪"})["status"] == "done"
 
@@ -112,8 +81,9 @@ def test_listed_chats_an_experiment_no_font_and_a_made_admin_token(tmp_path, tel
     settings |= {"POETBOT_EXPERIMENT": "quick", "POETBOT_EFFORT_B": "fast"}
     with Server(tmp_path, telegram, POETBOT_BUNDLE_B=str(SHIPPED), **settings) as server:
         assert "can add the id 9" in telegram.ask(9, text="明月").text
-        asked = [telegram.say(-7, person(who), text="/poem 五绝 雪") for who in [*range(1, 25)] * 2]
-        assert {telegram.reply_to(message).method for message in asked} == {"sendMessage"}
+        for _ in range(2):
+            asked = [telegram.say(-7, person(who), text="/poem 五绝 雪") for who in range(1, 25)]
+            assert {telegram.reply_to(message).method for message in asked} == {"sendMessage"}
         assert "missing.ttf cannot be opened" in server.log
 
         token = re.search(r"/dashboard#(\S+)", server.log)[1]
@@ -129,7 +99,6 @@ def test_listed_chats_an_experiment_no_font_and_a_made_admin_token(tmp_path, tel
 def test_a_separate_worker_serves_and_the_token_stays_out_of_logs_and_redis(
     tmp_path, telegram, redis_url
 ):
-    (tmp_path / "worker").mkdir()
     worker = Server(tmp_path / "worker", arguments=["worker"], REDIS_URL=redis_url)
     arguments = ["--verbose", "serve", "--no-worker"]
     with Server(tmp_path, telegram, arguments, REDIS_URL=redis_url) as server:
@@ -144,7 +113,7 @@ def test_a_separate_worker_serves_and_the_token_stays_out_of_logs_and_redis(
             telegram.press(telegram.reply_to(message), 987654321, "👍")
         finally:
             worker.stop()
-    assert "[token]" in server.log
+    assert "[secret]" in server.log
     assert SECRET not in server.log + worker.log
 
     with redis.Redis.from_url(redis_url) as store:
@@ -155,7 +124,8 @@ def test_a_separate_worker_serves_and_the_token_stays_out_of_logs_and_redis(
         )
         assert not store.keys(layout.PHOTO + "*") + store.keys(layout.CARD + "*")
         hashes = [(key, store.hgetall(key)) for key in store.scan_iter(_type="hash")]
-        assert SECRET not in str(hashes)
+        texts = [store.get(key) for key in store.scan_iter(_type="string")]
+        assert SECRET not in str(hashes + texts)
         assert "987654321" not in str(hashes)
 
 
@@ -169,15 +139,56 @@ def test_a_separate_worker_serves_and_the_token_stays_out_of_logs_and_redis(
         ({"POETBOT_CHATS": ","}, "POETBOT_CHATS"),
         ({"POETBOT_EFFORT_B": "best"}, "needs POETBOT_EXPERIMENT"),
         ({"POETBOT_BUNDLE": "."}, "is not a bundle"),
-        ({"TELEGRAM_BOT_TOKEN": "1:wrong-secret"}, "rejected TELEGRAM_BOT_TOKEN"),
+        ({"POETBOT_WEBHOOK_URL": "example.org"}, "POETBOT_WEBHOOK_URL"),
+        ({"POETBOT_QUEUE_LIMIT": "0"}, "POETBOT_QUEUE_LIMIT"),
     ],
 )
 def test_a_wrong_setting_stops_start_up_with_its_name(tmp_path, telegram, settings, cause):
     result = Server(tmp_path, telegram, **settings).run("serve", "--no-worker")
-    assert result.returncode == 1
-    assert cause in result.stderr.splitlines()[-1]
-    assert "Traceback" not in result.stderr
-    assert "wrong-secret" not in result.stderr
+    [line] = result.stderr.splitlines()
+    assert (result.returncode, cause in line) == (1, True)
+
+
+def test_a_rejected_token_stops_start_up_and_is_not_in_the_fullest_log(tmp_path, telegram):
+    server = Server(tmp_path, telegram, TELEGRAM_BOT_TOKEN="1:wrong-secret")
+    result = server.run("--verbose", "serve", "--no-worker")
+    assert (result.returncode, "wrong-secret" in result.stderr) == (1, False)
+    assert "rejected TELEGRAM_BOT_TOKEN" in result.stderr.splitlines()[-1]
+
+
+def test_sigterm_finishes_and_sends_the_poem_in_hand(tmp_path, telegram):
+    with Server(tmp_path, telegram, POETBOT_EFFORT="best") as server:
+        message = telegram.say(1, text="七律 秋风")
+        with redis.Redis(unix_socket_path=str(server.socket)) as store:
+            eventually(
+                lambda: [k for k in store.keys(layout.POEM + "*") if store.hget(k, "bundle")]
+            )
+        server.process.terminate()
+        assert server.process.wait(60) == 0
+    assert ["《" in reply.text for reply in telegram.replies_to(message)] == [True]
+    [job] = set(re.findall(r"Job (\w+)", server.log))
+    assert all(f"Job {job} {step}" in server.log for step in ("accepted", "written", "answered"))
+
+
+def test_the_doctor_says_how_to_mend_each_thing(tmp_path, telegram, redis_url):
+    def examine(server):
+        result = server.run("doctor")
+        rows = [row.split(maxsplit=2) for row in result.stdout.splitlines()]
+        assert (result.returncode == 0) == all(state == "ok" for state, _, _ in rows)
+        assert "wrong-secret" not in result.stdout + result.stderr
+        return len(rows), {subject: text for state, subject, text in rows if state == "MEND"}
+
+    with Server(tmp_path, telegram) as server:
+        server.wait_for_worker()
+        assert examine(server) == (7, {})
+    assert "Is `poetbot serve` running?" in examine(server)[1]["Redis"]
+    wrong = {"POETBOT_PROT": "1", "POETBOT_BUNDLE": ".", "POETBOT_FONT": "missing.ttf"}
+    wrong |= {"TELEGRAM_BOT_TOKEN": "1:wrong-secret", "HF_HUB_CACHE": str(tmp_path / "none")}
+    _, found = examine(Server(tmp_path, telegram, REDIS_URL=redis_url, **wrong))
+    cures = {"Settings": "POETBOT_PROT", "Redis": "appendonly yes", "Workers": "poetbot worker"}
+    cures |= {"Model": "not a bundle", "Vision": "poetcore download", "Font": "fonts-lxgw-wenkai"}
+    assert all(cure in found[name] for name, cure in (cures | {"Token": "BotFather"}).items())
+    assert "POETBOT_PORT" in examine(Server(tmp_path, POETBOT_PORT="x"))[1]["Settings"]
 
 
 def test_settings_are_read_from_a_dotenv_file_as_windows_saves_it(tmp_path):

@@ -4,7 +4,7 @@ import re
 import pytest
 
 from poetcore import check
-from tests.support.bot_api import BOT, eventually, person, violations
+from tests.support.bot_api import BAD_GATEWAY, BOT, eventually, person, throttled, violations
 from tests.support.replies import lines_of, theme_of
 from tests.support.shared import SHARED, STORK_TOWER, crescent_moon, needs_shared
 
@@ -83,6 +83,8 @@ def test_chatter_edits_and_other_bots_commands_get_no_answer(telegram, group):
     telegram.say(group, text=f"/kick@other_bot @{BOT['username']}")
     telegram.say(group, text="好诗", reply_to_message=telegram.message(group, BOT, text="《诗》"))
     telegram.push({"edited_message": telegram.message(group, text="/poem 明月")})
+    photo = telegram.photo(crescent_moon())
+    telegram.push({"edited_message": telegram.message(group, photo=photo, caption="/poem 明月")})
     assert all_replies(telegram, group) == []
 
 
@@ -109,9 +111,10 @@ def test_an_album_gets_one_poem_steered_by_its_caption(telegram, chat, captioned
 
 
 @needs_shared
-def test_every_ordinary_format_sent_as_a_file_gets_a_card(telegram, chat):
+def test_every_ordinary_format_sent_as_a_file_gets_a_card(telegram):
     paths = [path for path in (SHARED / "image-formats").iterdir() if path.suffix != ".tsv"]
-    asked = [telegram.say(chat, document=telegram.file(path.read_bytes())) for path in paths]
+    files = [telegram.file(path.read_bytes()) for path in paths]
+    asked = [telegram.say(telegram.new_id(), document=file) for file in files]
     assert [telegram.reply_to(message).method for message in asked] == ["sendPhoto"] * len(paths)
 
 
@@ -219,15 +222,35 @@ def test_a_slow_download_holds_up_no_other_chat_and_is_not_confirmed(telegram, c
     assert len(all_replies(telegram, group)) == 1
 
 
-def test_a_failed_download_is_reported(telegram, chat):
-    telegram.failures["getFile", None] = [{"error_code": 502, "description": "Bad Gateway"}]
-    reply = telegram.ask(chat, photo=telegram.photo(crescent_moon()))
-    assert "could not download" in reply.text
+@pytest.mark.parametrize(("failures", "answer"), [(2, "《"), (3, "could not download")])
+def test_a_failed_download_is_tried_again_and_then_reported(telegram, chat, failures, answer):
+    telegram.failures["getFile", None] = [BAD_GATEWAY] * failures
+    assert answer in telegram.ask(chat, photo=telegram.photo(crescent_moon())).text
+
+
+def test_a_file_that_did_not_give_its_size_is_refused_before_it_is_downloaded(telegram, chat):
+    file = telegram.file(bytes(21 << 20))
+    telegram.stalled.add(file["file_id"])
+    del file["file_size"]
+    assert "20 MB" in telegram.ask(chat, document=file).text
+
+
+def test_what_is_wrong_with_an_albums_caption_is_said_in_place_of_its_poem(telegram, chat):
+    telegram.say(chat, photo=telegram.photo(crescent_moon()), media_group_id="album")
+    telegram.say(
+        chat, photo=telegram.photo(crescent_moon()), media_group_id="album", caption="月" * 201
+    )
+    eventually(lambda: telegram.sent(chat))
+    assert ["too long" in reply.text for reply in all_replies(telegram, chat)] == [True]
+    assert "Poems: 1 " in telegram.ask(chat, text="/stats").text
+
+
+def test_the_longest_theme_still_has_buttons_that_fit(telegram, chat):
+    assert telegram.ask(chat, text="明月" * 100).buttons[0] == ["👍", "👎"]
 
 
 def test_a_throttled_chat_waits_its_time_and_holds_up_no_other(telegram, chat, group):
-    throttle = {"error_code": 429, "description": "Too Many", "parameters": {"retry_after": 3}}
-    telegram.failures["sendPhoto", chat] = [throttle, {"error_code": 502, "description": "Bad"}]
+    telegram.failures["sendPhoto", chat] = [throttled(3), BAD_GATEWAY]
     message = telegram.say(chat, text="明月")
     [refused] = eventually(lambda: telegram.made("failed sendPhoto", chat_id=chat))
     other, poem = telegram.ask(group, text="/help"), telegram.reply_to(message)

@@ -25,6 +25,7 @@ _SCALARS = {
     "InputFile": bytes,
 }
 _TEXT_PARAMETERS = {"text", "callback_query_id", "file_id", "action", "caption", "language_code"}
+_TEXT_PARAMETERS |= {"url", "secret_token"}
 
 
 def _is_a(value, kind):
@@ -82,6 +83,7 @@ class Call:
     parameters: dict
     result: object
     at: float = field(default_factory=time.monotonic)
+    unanswered: bool = False
 
     def __getitem__(self, name):
         return self.parameters[name]
@@ -104,12 +106,21 @@ def eventually(probe, seconds=60):
     return value
 
 
+def throttled(seconds):
+    return {"error_code": 429, "description": "Too Many", "parameters": {"retry_after": seconds}}
+
+
+BAD_GATEWAY = {"error_code": 502, "description": "Bad Gateway"}
+
+
 class BotApi:
     def __init__(self):
         self.calls, self.refused, self.updates, self.files = [], [], [], {}
         self.failures = {}  # (method, chat id or None) → the replies to give instead, in order
         self.stalled = set()  # of files that do not download yet
         self.admins = set()  # of chat id and user id
+        self.webhook = {}  # as setWebhook gave it
+        self.mishap = lambda method: None  # a failure, or "hang" to take a call and not answer
         self._ids = count(1000)
         self._loop = asyncio.new_event_loop()
         self._arrived = asyncio.Event()
@@ -142,9 +153,14 @@ class BotApi:
         elif planned := self.failures.get((method, parameters.get("chat_id"))):
             failure = planned.pop(0)
             self.calls.append(Call(f"failed {method}", parameters, None))
+        elif isinstance(failure := self.mishap(method), dict):
+            self.calls.append(Call(f"failed {method}", parameters, None))
         else:
             result = await self._result(method, parameters)
-            self.calls.append(Call(method, parameters, result))
+            self.calls.append(call := Call(method, parameters, result))
+            if failure == "hang":
+                call.unanswered = True
+                await asyncio.sleep(3600)
             return web.json_response({"ok": True, "result": result})
         return web.json_response({"ok": False, **failure}, status=failure["error_code"])
 
@@ -152,6 +168,11 @@ class BotApi:
         match method:
             case "getMe":
                 return BOT
+            case "setWebhook" | "deleteWebhook":
+                self.webhook = parameters
+            case "getWebhookInfo":
+                url = self.webhook.get("url", "")
+                return {"url": url, "has_custom_certificate": False, "pending_update_count": 0}
             case "getUpdates":
                 while self.updates and self.updates[0]["update_id"] < parameters.get("offset", 0):
                     self.updates.pop(0)
@@ -162,7 +183,8 @@ class BotApi:
                 return self.updates[:100]
             case "getFile":
                 file_id = parameters["file_id"]
-                return {"file_id": file_id, "file_unique_id": file_id, "file_path": file_id}
+                names = dict.fromkeys(("file_id", "file_unique_id", "file_path"), file_id)
+                return names | {"file_size": len(self.files[file_id])}
             case "getChatMember":
                 chat, user = parameters["chat_id"], parameters["user_id"]
                 status = "creator" if (chat, user) in self.admins else "member"
@@ -213,6 +235,12 @@ class BotApi:
         self.updates.extend(updates)
         self._loop.call_soon_threadsafe(self._arrived.set)
 
+    def post(self, server, update, secret=None):
+        """Deliver an update to a front end's webhook. Returns the status."""
+        secret = secret or eventually(lambda: self.webhook.get("secret_token"))
+        headers = {"X-Telegram-Bot-Api-Secret-Token": secret}
+        return server.http.post("/telegram", json=update, headers=headers).status_code
+
     def made(self, method, **wanted):
         return [
             call
@@ -225,13 +253,13 @@ class BotApi:
         self.push({"message": message})
         return message
 
-    def sent(self, chat):
+    def sent(self, chat=None):
         """Messages and cards, but not notices of a place in the queue, which depend on timing."""
         return [
             call
             for call in self.calls
             if call.method in ("sendMessage", "sendPhoto")
-            and call["chat_id"] == chat
+            and chat in (call["chat_id"], None)
             and not re.search("in the queue|排在第", call.text)
         ]
 

@@ -9,10 +9,10 @@ _SOURCES = """
 bot/texts.py bot/telegram/*.py bot/web/*.py worker/studio.py worker/store/queue.py
 worker/store/claims.py poetcore/text.py poetcore/request.py poetcore/own_text.py poetcore/poe*.py
 poetcore/prosody/*.py poetcore/reading/pasted.py poetcore/writing/*.py poetcore/themes/finder.py
-poetcore/themes/pictures.py poetcore/themes/siglip.py
+poetcore/themes/pictures.py poetcore/themes/siglip.py poetcore/themes/hub.py bot/service.py
 """
 _CARRIERS = {"Text", "InputError", "BusyError", "ModelLoadingError", "ModelUnavailableError"}
-_OPERATORS_ONLY = {"bot/telegram/run.py"}
+_OPERATORS_ONLY = {"bot/telegram/webhook.py"}
 
 
 def _literals(node):

@@ -3,8 +3,12 @@
 import os
 import re
 import signal
+import socket
 import subprocess
 import sys
+import tempfile
+import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import httpx
@@ -24,17 +28,58 @@ def environment(folder, **settings):
     return clean | {"POETBOT_DATA_DIR": str(folder / "诗 data"), "POETBOT_PORT": "0"} | settings
 
 
+def _listens(path):
+    with socket.socket(socket.AF_UNIX) as client:
+        return client.connect_ex(str(path)) == 0
+
+
+@contextmanager
+def bare_redis(*options):
+    """By default it keeps nothing on disk. Gives its URL."""
+    with tempfile.TemporaryDirectory() as folder:  # a test's own can be too long for a socket
+        path = Path(folder, "redis.sock")
+        command = ["redis-server", "--port", "0", "--unixsocket", path, "--save", "", *options]
+        with subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL) as process:
+            try:
+                eventually(lambda: _listens(path))
+                yield f"unix://{path}"
+            finally:
+                process.kill()
+
+
+@contextmanager
+def frozen(process):
+    process.suspend()
+    try:
+        yield
+    finally:
+        process.resume()
+
+
+def gone(processes):
+    def alive(process):
+        try:
+            return process.status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
+
+    return not any(map(alive, processes))
+
+
 class Server:
     def __init__(self, folder, telegram=None, arguments=("serve",), **settings):
+        folder.mkdir(exist_ok=True)
         (blocklist := folder / "blocked.txt").write_text(BLOCKED, encoding="utf-8")
         settings = {"POETBOT_ADMIN_TOKEN": ADMIN_TOKEN, "POETBOT_BLOCKLIST": blocklist} | settings
         if telegram:
             settings = {
                 "TELEGRAM_BOT_TOKEN": TOKEN,
                 "POETBOT_TELEGRAM_API_URL": telegram.url,
+                "POETBOT_SEND_SPEED": "1000",
             } | settings
         self.folder, self.environment = folder, environment(folder, **settings)
         self._command, self._log = [POETBOT, *arguments], folder / "serve.log"
+        self.http = httpx.Client(timeout=70, trust_env=False)
 
     @property
     def log(self):
@@ -53,6 +98,8 @@ class Server:
 
     def __enter__(self):
         self.launch()
+        if "worker" in self._command:
+            return self
         try:
             url = eventually(
                 lambda: re.search(r"web page is at (\S+)", self.log) or self.process.poll()
@@ -61,8 +108,7 @@ class Server:
         except BaseException:
             self.stop()
             raise
-        self.url = url[1]
-        self.http = httpx.Client(base_url=self.url, timeout=70, trust_env=False)
+        self.url = self.http.base_url = url[1]
         return self
 
     def __exit__(self, *_):
@@ -81,6 +127,9 @@ class Server:
             "text": True,
         }
         return subprocess.run([POETBOT, *arguments], timeout=60, **options)
+
+    def wait_for_worker(self):
+        eventually(lambda: self.http.get("/readyz").status_code == 200 or time.sleep(0.1))
 
     def descendants(self):
         return psutil.Process(self.process.pid).children(recursive=True)

@@ -1,13 +1,13 @@
 import asyncio
 import random
-from collections import Counter, defaultdict
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from poetcore.text import Text
-from tests.support.jobs import CHAT, MOON, WRITER, WRITTEN
+from tests.support.jobs import MOON, WEB, WRITER, WRITTEN
+from tests.support.recount import counters, recount, voter_sums
 from worker.figures import Figures, compare, wilson_interval
 from worker.jobs import Reason, Writer
 from worker.store import layout
@@ -19,58 +19,12 @@ from worker.studio import is_in_arm_b
 PEOPLE, SCOPES = [f"person{number}" for number in range(8)], ["chat", "web"]
 
 
-async def stored(redis, prefix):
-    return {
-        key.decode().removeprefix(prefix): {
-            name.decode(): value.decode() for name, value in (await redis.hgetall(key)).items()
-        }
-        for key in await redis.keys(prefix + "*")
-    }
-
-
-def voter_sums(ballots):
-    """`ballots` is each voter's votes, as true for a 👍."""
-    ups, counts = np.array([(sum(own), len(own)) for own in ballots]).reshape(-1, 2).T
-    sums = {"up": ups.sum(), "down": (counts - ups).sum(), "voters": len(ups)}
-    sums |= {"uu": ups @ ups, "un": ups @ counts, "nn": counts @ counts}
-    return {name: int(total) for name, total in sums.items()}
-
-
-async def recount(redis):
-    """Every counter, from the jobs and votes alone."""
-    votes, cells = await stored(redis, layout.VOTES), defaultdict(Counter)
-    ballots = defaultdict(lambda: defaultdict(list))
-    for id_, job in (await stored(redis, layout.POEM)).items():
-        own, named = votes.pop(id_, {}), ("scope", *layout.DIMENSIONS)
-        assert (int(job.get("up", 0)) + int(job.get("down", 0))) == len(own)
-        for cell in ["all", *(f"{name}:{job[name]}" for name in named if name in job)]:
-            if job["status"] == "failed":
-                cells[cell]["refused" if "refused" in job else "failed"] += 1
-            elif job["status"] == "done":
-                cells[cell].update(poems=1, timed=1, rated=bool(own))
-            for voter, vote in own.items():
-                ballots[cell][voter].append(vote == "1")
-                cells[cell][f"reason:{vote[3:]}"] += len(vote) > 2
-    assert not votes
-    for cell, by_voter in ballots.items():
-        cells[cell].update(voter_sums(by_voter.values()))
-    return {cell: +counters for cell, counters in cells.items()}
-
-
-async def counters(redis):
-    found = defaultdict(Counter)
-    for cell, fields in (await stored(redis, layout.STATS)).items():
-        for name, value in fields.items():
-            found[cell]["timed" if name.startswith("ms:") else name] += int(value)
-    return found
-
-
 @pytest.mark.parametrize("seed", range(4))
 async def test_counters_equal_a_recount_after_any_concurrent_changes(redis, queue, claims, seed):
     rng, votes, archive = random.Random(seed), Votes(redis), Archive(redis)
 
     async def write(id_, scope):
-        await queue.submit(id_, MOON, replace(CHAT, scope=scope, author=rng.choice(PEOPLE)))
+        await queue.submit(id_, MOON, replace(WEB, scope=scope, author=rng.choice(PEOPLE)))
         poem = replace(WRITTEN.poem, themes=[rng.choice("雪雨")])
         writer = Writer("bundle", rng.choice(["", "test/A", "test/B"]))
         if rng.random() < 0.15:
@@ -99,16 +53,16 @@ async def test_counters_equal_a_recount_after_any_concurrent_changes(redis, queu
 
     await asyncio.gather(*map(archive.forget, PEOPLE))
     left = {key.decode().split(":")[1] for key in await redis.keys()}
-    assert left <= {"layout", "secret", "once", "outbox", "photo-bytes"}
+    assert left <= {"layout", "secret", "once", "finished", "photo-bytes", "totals"}
 
 
 async def test_forgetting_covers_a_long_history_and_a_job_in_hand(redis, queue, claims):
     for number in range(130):
-        await queue.submit(str(number), MOON, CHAT)
+        await queue.submit(str(number), MOON, WEB)
         claims.succeed(str(number), WRITER, WRITTEN)
-    await queue.submit("late", replace(MOON, photo=b"photo"), CHAT)
+    await queue.submit("late", replace(MOON, photo=b"photo"), WEB)
     claims.claim(1)
-    assert await Archive(redis).forget(CHAT.author) == 131
+    assert await Archive(redis).forget(WEB.author) == 131
     assert not claims.succeed("late", WRITER, WRITTEN._replace(card=b"card"))
     assert not [
         key for kind in ("poem", "photo", "card") for key in await redis.keys(f"*:{kind}:*")
@@ -118,12 +72,12 @@ async def test_forgetting_covers_a_long_history_and_a_job_in_hand(redis, queue, 
 
 async def test_the_report_breaks_the_figures_down(redis, queue, claims):
     for id_, form in (("a", "五绝"), ("b", "七绝"), ("c", "七绝"), ("d", "七绝")):
-        await queue.submit(id_, replace(MOON, form=form), CHAT)
+        await queue.submit(id_, replace(MOON, form=form), WEB)
     claims.succeed("a", WRITER, WRITTEN)
     claims.succeed("b", WRITER, WRITTEN)
     claims.fail("c", WRITER, Text("broken"))
     claims.fail("d", WRITER, Text("not a picture"), refused=True)
-    await Votes(redis).cast("a", CHAT.scope, "me", -1, Reason.DULL)
+    await Votes(redis).cast("a", WEB.scope, "me", -1, Reason.DULL)
     report = await Statistics(redis).report(rows=3)
     forms = [
         (row["value"], row["failure_rate"], row["reasons"]["dull"]) for row in report["by"]["form"]

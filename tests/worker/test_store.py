@@ -1,17 +1,21 @@
 import asyncio
+import pickle
 from collections import Counter
 
 import pytest
+from kombu import Message
+from kombu.exceptions import ContentDisallowed
+from kombu.serialization import prepare_accept_content
 
 from poetcore import InputError, Request
 from poetcore.text import Text
 from tests.support.jobs import CHAT, MOON, WRITER, WRITTEN
-from worker.jobs import BusyError, Status
+from worker.broker import create_app
+from worker.jobs import Status
 from worker.settings import WorkerSettings
-from worker.store import layout, outbox
+from worker.store import layout
 from worker.store.claims import MAX_ATTEMPTS
-from worker.store.outbox import Outbox
-from worker.store.queue import MAX_OPEN_JOBS, MAX_WAITING_PHOTO_BYTES, Queue
+from worker.store.queue import Queue
 from worker.store.statistics import Statistics
 from worker.store.votes import Votes
 from worker.studio import Arm, Studio
@@ -22,9 +26,9 @@ def ids(jobs):
 
 
 async def test_a_job_is_stored_once_and_its_first_result_wins(redis, queue, claims):
-    assert [await queue.submit("a", MOON, CHAT) for _ in range(2)] == [True, False]
-    assert ids(claims.claim(8)) == ["a"]
-    assert claims.claim(8) == []
+    assert [bool(await queue.submit("a", MOON, CHAT)) for _ in range(2)] == [True, False]
+    assert ids(claims.claim(8).jobs) == ["a"]
+    assert claims.claim(8).jobs == []
     assert claims.succeed("a", WRITER, WRITTEN)
     assert not claims.fail("a", WRITER, Text("too late"))
     assert (await queue.outcome("a")).poem == WRITTEN.poem
@@ -35,18 +39,41 @@ async def test_a_job_is_stored_once_and_its_first_result_wins(redis, queue, clai
 async def test_jobs_whose_lease_ran_out_are_retried_alone_and_then_failed(queue, claims):
     for id_ in "ab":
         await queue.submit(id_, MOON, CHAT)
-    assert ids(claims.claim(8, lease_seconds=0)) == ["a", "b"]
+    assert ids(claims.claim(8, lease_seconds=0).jobs) == ["a", "b"]
     retries = Counter()
-    while jobs := claims.claim(8, lease_seconds=0):
+    while jobs := claims.claim(8, lease_seconds=0).jobs:
         [job] = jobs
         retries[job.id] += 1
     assert retries == {"a": MAX_ATTEMPTS - 1, "b": MAX_ATTEMPTS - 1}
     assert "stopped the poet" in (await queue.outcome("b")).error
 
 
+async def test_a_heartbeat_renews_the_leases_of_the_jobs_in_hand(queue, claims):
+    await queue.submit("slow", MOON, CHAT)
+    claims.claim(1, lease_seconds=0)
+    claims.beat("worker")
+    assert claims.claim(1).jobs == []
+
+
+async def test_a_worker_learns_when_it_leaves_jobs_that_have_no_task(redis, queue, claims):
+    for id_ in "abc":
+        await queue.submit(id_, MOON, CHAT)
+    assert claims.claim(1).left == 2
+    await redis.lpush(layout.TASKS, "task")
+    assert claims.claim(1).left == 0
+
+
+def test_celery_takes_json_alone():
+    app = create_app(WorkerSettings(), publishing=False)
+    pickled = Message(pickle.dumps([[], {}, {}]), content_type="application/x-python-serialize")
+    pickled.accept = prepare_accept_content(app.conf.accept_content)
+    with pytest.raises(ContentDisallowed):
+        pickled.decode()
+
+
 async def test_a_job_that_is_never_finished_counts_against_its_bundle(redis, queue, claims):
     await queue.submit("a", MOON, CHAT)
-    claims.begin("a", WRITER)
+    claims.begin(["a"], WRITER)
     await queue.sweep(deadline_seconds=0)
     [row] = (await Statistics(redis).report())["by"]["bundle"]
     assert (row["value"], row["failure_rate"]) == (WRITER.bundle, 1)
@@ -65,20 +92,6 @@ async def test_the_sweep_finds_a_job_with_no_task_and_fails_it_at_its_deadline(q
     assert (await queue.load()).open_jobs == 0
 
 
-async def test_a_full_queue_refuses_until_there_is_room(redis, queue):
-    photo = Request.of(photo=b"12345")
-    await redis.set(layout.PHOTO_BYTES, MAX_WAITING_PHOTO_BYTES - 9)
-    await queue.submit("first", photo, CHAT)
-    with pytest.raises(BusyError):
-        await queue.submit("second", photo, CHAT)
-    for number in range(MAX_OPEN_JOBS - 1):
-        await queue.submit(str(number), MOON, CHAT)
-    with pytest.raises(BusyError):
-        await queue.submit("one more", MOON, CHAT)
-    await queue.sweep(deadline_seconds=0)
-    assert await queue.submit("second", photo, CHAT)
-
-
 async def test_an_unexpected_error_fails_only_the_job_that_caused_it(
     queue, claims, poet, monkeypatch
 ):
@@ -92,35 +105,22 @@ async def test_an_unexpected_error_fails_only_the_job_that_caused_it(
     monkeypatch.setattr(poet, "write_all", fails_on_snow)
     await queue.submit("bad", Request.of("雪"), CHAT)
     await queue.submit("good", MOON, CHAT)
-    Studio([Arm(poet, "fast")], None, WorkerSettings()).answer(claims, claims.claim(8))
+    Studio([Arm(poet, "fast")], None, WorkerSettings()).answer(claims, claims.claim(8).jobs)
     assert [(await queue.outcome(id_)).status for id_ in ("bad", "good")] == [
         Status.FAILED,
         Status.DONE,
     ]
 
 
-async def test_a_letter_comes_back_until_it_is_acknowledged(redis, monkeypatch):
-    box = Outbox(redis)
-    for _ in range(2):
-        await box.post("key", CHAT.reply_to, "hello")
-    [letter] = await box.take(10, [])
-    assert (letter.to, letter.text) == (CHAT.reply_to, "hello")
-
-    monkeypatch.setattr(outbox, "ABANDONED_MS", 500)
-    await asyncio.sleep(0.6)
-    assert await box.take(10, [letter.id]) == []  # it waits a second, untouched
-    assert await box.take(10, []) == [letter]
-    await box.acknowledge(letter)
-    assert await redis.xlen(layout.OUTBOX) == 0
-
-
 async def test_a_held_job_waits_and_gives_way_to_a_whole_one(queue, claims):
     assert await queue.submit("album", Request.of(photo=b"1"), CHAT, hold=60)
     assert not await queue.submit("album", Request.of(photo=b"2"), CHAT, hold=60)
-    assert claims.claim(8) == []
+    assert claims.claim(8).jobs == []
     assert await queue.submit("album", Request.of("雪", photo=b"3"), CHAT)
     assert not await queue.submit("album", MOON, CHAT)
-    assert [(job.request.words, job.request.photo) for job in claims.claim(8)] == [("雪", b"3")]
+    assert [(job.request.words, job.request.photo) for job in claims.claim(8).jobs] == [
+        ("雪", b"3")
+    ]
 
 
 async def test_a_press_delivered_twice_does_not_take_the_vote_back(redis, queue, claims):

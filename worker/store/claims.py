@@ -14,53 +14,67 @@ from worker.jobs import Job, Writer
 from worker.store.layout import (
     CARD,
     CARD_SECONDS,
+    CARDS,
     CONNECTION,
     DUE,
     LAYOUT,
+    MOST_CARDS,
+    OPEN,
     PHOTO,
     POEM,
+    TASKS,
     WORKERS,
     require_version,
 )
 from worker.store.scripts import lua
 
-LEASE_SECONDS = 20
+LEASE_SECONDS = 8  # from the latest heartbeat
 MAX_ATTEMPTS = 3
 HEARTBEAT_SECONDS = 2
 _RETRY_SECONDS = 1
+_BATCH_BYTES = 32 * 1024 * 1024  # of photos, after which a batch is closed
 _DEADLY = Text("This request stopped the poet each time it was tried.")
 _EXPIRED = Text("The photo expired while it waited. Please send it again.")
 
 # A lease is only a later score in DUE, so a job whose worker died comes due again by itself.
 # It is then taken alone, in case it was the cause.
 _CLAIM = lua(f"""
-local claimed = {{}}
-for _, id in ipairs(redis.call('ZRANGEBYSCORE', '{DUE}', '-inf', now, 'LIMIT', 0, ARGV[1])) do
-  local job, photo = read(id), redis.call('GET', '{PHOTO}' .. id)
-  local attempts = tonumber(job.attempts)
-  if not attempts or attempts >= {MAX_ATTEMPTS} then
-    fail(id, '{_DEADLY}')
-  elseif job.photo_bytes ~= '0' and not photo then
-    fail(id, '{_EXPIRED}')
-  elseif attempts == 0 or #claimed == 0 then
-    redis.call('HSET', job.key, 'attempts', attempts + 1, 'queue_ms', now - job.created)
-    redis.call('ZADD', '{DUE}', now + ARGV[2], id)
-    table.insert(claimed, {{id, job.request, job.author, job.card, photo}})
-    if attempts > 0 then break end
+local claimed, bytes = {{}}, 0
+for _, id in ipairs(redis.call('ZRANGE', '{OPEN}', 0, -1)) do
+  if tonumber(redis.call('ZSCORE', '{DUE}', id) or 0) <= now then
+    local job, photo = read(id), redis.call('GET', '{PHOTO}' .. id)
+    local attempts = tonumber(job.attempts)
+    if not attempts or attempts >= {MAX_ATTEMPTS} then
+      fail(id, '{_DEADLY}')
+    elseif job.photo_bytes ~= '0' and not photo then
+      fail(id, '{_EXPIRED}')
+    elseif attempts == 0 or #claimed == 0 then
+      redis.call('HSET', job.key, 'attempts', attempts + 1, 'queue_ms', now - job.created)
+      redis.call('ZADD', '{DUE}', now + ARGV[2], id)
+      table.insert(claimed, {{id, job.request, job.author, job.card, photo}})
+      bytes = bytes + job.photo_bytes
+      if attempts > 0 or #claimed == tonumber(ARGV[1]) or bytes > {_BATCH_BYTES} then break end
+    end
   end
 end
-return claimed
+return {{claimed,
+  redis.call('LLEN', '{TASKS}') == 0 and redis.call('ZCOUNT', '{DUE}', '-inf', now) or 0}}
 """)
 _FINISH = lua(f"""
 local first = finish(ARGV[1], ARGV[2], {{unpack(ARGV, 4)}})
 if first == 1 and #ARGV[3] > 0 then
   redis.call('SET', '{CARD}' .. ARGV[1], ARGV[3], 'EX', {CARD_SECONDS})
+  redis.call('ZREMRANGEBYSCORE', '{CARDS}', '-inf', now - {1000 * CARD_SECONDS})
+  redis.call('ZADD', '{CARDS}', now, ARGV[1])
+  for _, id in ipairs(redis.call('ZRANGE', '{CARDS}', 0, -{MOST_CARDS + 1})) do drop_card(id) end
 end
 return first
 """)
 _BEGIN = f"""
-if redis.call('HGET', '{POEM}' .. ARGV[1], 'status') == 'queued' then
-  redis.call('HSET', '{POEM}' .. ARGV[1], unpack(ARGV, 2))
+for _, id in ipairs(cjson.decode(ARGV[1])) do
+  if redis.call('HGET', '{POEM}' .. id, 'status') == 'queued' then
+    redis.call('HSET', '{POEM}' .. id, unpack(ARGV, 2))
+  end
 end
 """
 _POSTPONE = lua(f"""
@@ -72,7 +86,13 @@ end
 _BEAT = lua(f"""
 redis.call('ZREMRANGEBYSCORE', '{WORKERS}', '-inf', now)
 redis.call('ZADD', '{WORKERS}', now + {3 * HEARTBEAT_SECONDS * 1000}, ARGV[1])
+for at = 2, #ARGV do redis.call('ZADD', '{DUE}', 'XX', now + {1000 * LEASE_SECONDS}, ARGV[at]) end
 """)
+
+
+class Claimed(NamedTuple):
+    jobs: list[Job]
+    left: int  # jobs that are still due, if no task is waiting to take them
 
 
 class Written(NamedTuple):
@@ -97,6 +117,7 @@ class Claims:
             self._redis.register_script, (_CLAIM, _FINISH, _POSTPONE, _BEAT)
         )
         self._begin = self._redis.register_script(_BEGIN)
+        self.in_hand: set[str] = set()  # the jobs whose leases a heartbeat renews
 
     def check_layout(self) -> None:
         require_version(cast(bytes | None, self._redis.get(LAYOUT)))
@@ -104,9 +125,9 @@ class Claims:
     def close(self) -> None:
         self._redis.close()
 
-    def claim(self, most: int, lease_seconds: float = LEASE_SECONDS) -> list[Job]:
-        rows = self._claim(args=[most, int(lease_seconds * 1000)])
-        return [
+    def claim(self, most: int, lease_seconds: float = LEASE_SECONDS) -> Claimed:
+        rows, left = self._claim(args=[most, int(lease_seconds * 1000)])
+        jobs = [
             Job(
                 id=id_.decode(),
                 request=Request(photo=photo or None, **json.loads(asked)),
@@ -115,10 +136,12 @@ class Claims:
             )
             for id_, asked, author, card, photo in rows
         ]
+        self.in_hand = {job.id for job in jobs}
+        return Claimed(jobs, left)
 
-    def begin(self, id_: str, writer: Writer) -> None:
+    def begin(self, ids: list[str], writer: Writer) -> None:
         """So that a job that kills its worker counts against the bundle and arm that had it."""
-        self._begin(args=[id_, *_named(writer)])
+        self._begin(args=[json.dumps(ids), *_named(writer)])
 
     def _end(self, id_: str, status: str, card: bytes, writer: Writer, **fields: str) -> bool:
         arguments = [*_named(writer), *chain(*fields.items())]
@@ -144,7 +167,8 @@ class Claims:
 
     def postpone(self, id_: str, reason: str) -> None:
         """Give the job back without using an attempt. If it times out, the user gets `reason`."""
+        self.in_hand = self.in_hand - {id_}
         self._postpone(args=[id_, reason])
 
     def beat(self, worker: str) -> None:
-        self._beat(args=[worker])
+        self._beat(args=[worker, *self.in_hand])

@@ -12,12 +12,16 @@ ADMIN_TOKEN = "poetbot:admin-token"
 POEM = "poetbot:poem:"
 PHOTO = "poetbot:photo:"
 CARD = "poetbot:card:"
+CARDS = "poetbot:cards"
 VOTES = "poetbot:votes:"
 ASKED = "poetbot:asked:"
 VOTED = "poetbot:voted:"
 TOP = "poetbot:top:"
 CHAT = "poetbot:chat:"
 ONCE = "poetbot:once:"
+OWED = "poetbot:owed:"
+SENT = "poetbot:sent:"
+TOTALS = "poetbot:totals"
 STATS = "poetbot:stats:"
 VOTERS = "poetbot:voters:"
 VALUES = "poetbot:values:"
@@ -35,6 +39,10 @@ DIMENSIONS = ("day", "input", "form", "theme", "channel", "bundle", "arm")
 DAY_SECONDS = 24 * 3600
 FAILED_SECONDS = 2 * DAY_SECONDS
 CARD_SECONDS = 300
+MAX_OPEN_JOBS = 500  # by default
+MOST_CARDS = 1000
+# In Telegram, how many answers a person and a chat may be waiting for, and still ask for a poem.
+PERSON_SHARE, CHAT_SHARE = 10, 30
 
 # A read that blocks must do so for less than this.
 CONNECTION: dict[str, Any] = {"socket_timeout": 3, "socket_connect_timeout": 3}

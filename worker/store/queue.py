@@ -7,6 +7,7 @@ from base64 import b32encode
 from collections.abc import AsyncIterator
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
+from enum import IntEnum
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -14,14 +15,20 @@ from redis.asyncio import BlockingConnectionPool, Redis
 
 from poetcore.request import Request
 from poetcore.text import Text
-from worker.jobs import BusyError, Origin, Outcome, input_kind, request_as_json
+from worker.jobs import BusyError, Origin, Outcome, TooManyError, input_kind, request_as_json
 from worker.store import layout
 from worker.store.layout import (
     ASKED,
     CARD,
+    CHAT_SHARE,
+    DAY_SECONDS,
     DUE,
     FINISHED,
+    MAX_OPEN_JOBS,
+    ONCE,
     OPEN,
+    OUTBOX,
+    PERSON_SHARE,
     PHOTO,
     PHOTO_BYTES,
     POEM,
@@ -31,61 +38,86 @@ from worker.store.layout import (
 from worker.store.scripts import lua
 
 DEADLINE_SECONDS = 120
-MAX_OPEN_JOBS = 500
+MAX_UNSENT = 5000  # three minutes' worth, at the rate that Telegram allows
 MAX_WAITING_PHOTO_BYTES = 256 * 1024 * 1024
 _PHOTO_SECONDS = 600  # only a backstop: finishing a job deletes its photo
 _GRACE_MS = 500  # a job due for longer than this has lost its task
-_TOO_LATE = Text("No poet was free in time. Please try again.")
+TOO_LATE = Text("No poet was free in time. Please try again.")
+BUSY = Text("Too many poems are waiting. Please try again in a minute.")
+_TOO_MANY = Text("Too many requests from here are waiting. Please try again when they have come.")
+
+
+class Submitted(IntEnum):
+    BEFORE = 0
+    WITH_TASK = 1  # one is waiting, and will find it
+    WITHOUT_TASK = 2
+
+
+_FULL, _OVER_SHARE = -1, -2
 
 _SUBMIT = lua(f"""
-local job, photo, hold = read(ARGV[1]), ARGV[2], tonumber(ARGV[3])
-if job.status then
-  -- A request that was held for more gives way to one that is whole.
-  if hold > 0 or job.held ~= '1' or job.attempts ~= '0' or job.status ~= 'queued' then return 0 end
-  erase(job.id)
+local job, photo, hold, new = read(ARGV[1]), ARGV[2], tonumber(ARGV[3]), {{}}
+for at = 5, #ARGV, 2 do new[ARGV[at]] = ARGV[at + 1] end
+if hold == 0 and is_held(job) then
+  erase(job.id) -- a request that was held for more gives way to one that is whole
+elseif job.status or redis.call('EXISTS', '{ONCE}' .. job.id) == 1 then
+  return {Submitted.BEFORE}
+else
+  local places = ARGV[4] - redis.call('ZCARD', '{OPEN}')
+  local bytes = {MAX_WAITING_PHOTO_BYTES} - (redis.call('GET', '{PHOTO_BYTES}') or 0)
+  if places < 1 or #photo > math.max(0, bytes)
+      or new.reply_to and redis.call('XLEN', '{OUTBOX}') >= {MAX_UNSENT} then
+    return {_FULL}
+  end
+  -- Nobody may hold more than is still free, so however many flood it, a newcomer finds room.
+  local own = owed(new.crowd)
+  if own >= places or #photo * (own + 1) > math.max(0, bytes)
+      or new.reply_to and (own >= {CHAT_SHARE} or owed(new.author) >= {PERSON_SHARE}) then
+    return {_OVER_SHARE}
+  end
 end
-local waiting = tonumber(redis.call('GET', '{PHOTO_BYTES}') or 0)
-if redis.call('ZCARD', '{OPEN}') >= {MAX_OPEN_JOBS}
-    or waiting + #photo > {MAX_WAITING_PHOTO_BYTES} then
-  return -1
-end
+-- A message gets a job or a text and never both, even if Telegram delivers it again.
+if new.reply_to then redis.call('SET', '{ONCE}' .. job.id, 1, 'EX', {DAY_SECONDS}) end
 redis.call('HSET', job.key, 'status', 'queued', 'created', now, 'attempts', 0,
-  'photo_bytes', #photo, unpack(ARGV, 4))
+  'photo_bytes', #photo, unpack(ARGV, 5))
 if hold > 0 then redis.call('HSET', job.key, 'held', 1) end
 if #photo > 0 then
   redis.call('SET', '{PHOTO}' .. job.id, photo, 'EX', {_PHOTO_SECONDS})
   redis.call('INCRBY', '{PHOTO_BYTES}', #photo)
 end
 redis.call('ZADD', '{DUE}', now + hold, job.id)
-redis.call('ZADD', '{OPEN}', now, job.id)
+if new.reply_to then owe(new.author, job.id) end
+redis.call('ZADD', '{OPEN}', owe(new.crowd, job.id), job.id)
 job = read(job.id)
-local expired = now - {1000 * (layout.FAILED_SECONDS + layout.DAY_SECONDS)}
+local expired = now - {1000 * (layout.FAILED_SECONDS + DAY_SECONDS)}
 redis.call('ZREMRANGEBYLEX', '{ASKED}' .. job.author, '[-:', '(-:' .. string.format('%d', expired))
 redis.call('ZADD', '{ASKED}' .. job.author, 0, entry(job))
 if job.source ~= '' then redis.call('ZADD', '{ASKED}' .. job.source, 0, '+:' .. job.id) end
-return 1
+return hold == 0 and redis.call('LLEN', '{TASKS}') > 0
+  and {Submitted.WITH_TASK} or {Submitted.WITHOUT_TASK}
 """)
 _HOLD = lua(f"""
-local job = read(ARGV[1])
-if job.held and job.attempts == '0' then
-  redis.call('ZADD', '{DUE}', 'XX', now + ARGV[2], job.id)
-end
+if is_held(read(ARGV[1])) then redis.call('ZADD', '{DUE}', 'XX', now + ARGV[2], ARGV[1]) end
 """)
 _SWEEP = lua(f"""
-for _, id in ipairs(redis.call('ZRANGEBYSCORE', '{OPEN}', '-inf', now - ARGV[1])) do
-  fail(id, redis.call('HGET', '{POEM}' .. id, 'waiting_for') or '{_TOO_LATE}')
+for _, id in ipairs(redis.call('ZRANGE', '{OPEN}', 0, -1)) do
+  local created, reason = unpack(redis.call('HMGET', '{POEM}' .. id, 'created', 'waiting_for'))
+  if now - (created or 0) >= tonumber(ARGV[1]) then fail(id, reason or ARGV[2]) end
 end
 return redis.call('LLEN', '{TASKS}') == 0
   and redis.call('ZCOUNT', '{DUE}', '-inf', now - {_GRACE_MS}) or 0
 """)
-_LOAD = lua(
-    f"return {{redis.call('ZCOUNT', '{WORKERS}', now, '+inf'), redis.call('ZCARD', '{OPEN}')}}"
-)
+_LOAD = lua(f"""
+return {{redis.call('ZCOUNT', '{WORKERS}', now, '+inf'), redis.call('ZCARD', '{OPEN}'),
+  redis.call('XLEN', '{OUTBOX}'), tonumber(redis.call('GET', '{PHOTO_BYTES}') or 0)}}
+""")
 
 
 class Load(NamedTuple):
     workers: int  # pool children that have their model
     open_jobs: int
+    unsent: int  # Telegram replies
+    photo_bytes: int
 
 
 def connect(url: str) -> Redis:
@@ -95,19 +127,20 @@ def connect(url: str) -> Redis:
 
 
 class Queue:
-    def __init__(self, redis: Redis, secret: bytes) -> None:
+    def __init__(self, redis: Redis, secret: bytes, places: int) -> None:
         self._redis: Any = redis
+        self._places = places
         self._secret, self._hold = secret, redis.register_script(_HOLD)
         self._submit, self._sweep, self._load = map(redis.register_script, (_SUBMIT, _SWEEP, _LOAD))
 
     @classmethod
-    async def open(cls, redis: Redis) -> "Queue":
+    async def open(cls, redis: Redis, places: int = MAX_OPEN_JOBS) -> "Queue":
         """Marks an empty Redis with this layout, and refuses one of another."""
         client: Any = redis
         await client.set(layout.LAYOUT, layout.VERSION, nx=True)
         layout.require_version(await client.get(layout.LAYOUT))
         await client.set(layout.SECRET, secrets.token_hex(32), nx=True)
-        return cls(redis, await client.get(layout.SECRET))
+        return cls(redis, await client.get(layout.SECRET), places)
 
     async def admin_token(self) -> str:
         """Made on first use, and the same for every front end."""
@@ -119,11 +152,10 @@ class Queue:
         digest = hmac.digest(self._secret, ":".join(map(str, parts)).encode(), "sha256")
         return b32encode(digest[:15]).decode().lower()
 
-    async def submit(self, id_: str, request: Request, origin: Origin, hold: float = 0) -> bool:
-        """False if a job of this id was submitted before.
-
-        A job on `hold` waits that many seconds, and gives way to one of its id that is not held.
-        """
+    async def submit(
+        self, id_: str, request: Request, origin: Origin, hold: float = 0
+    ) -> Submitted:
+        """A job on `hold` waits that many seconds, and gives way to one of its id that is not."""
         seeded = replace(request, seed=secrets.randbits(32)) if request.seed is None else request
         fields = {
             "request": request_as_json(seeded),
@@ -133,6 +165,7 @@ class Queue:
             "scope": origin.scope,
             "channel": origin.channel,
             "author": origin.author,
+            "crowd": origin.crowd,
             "source": origin.source,
             "language": origin.language,
             "card": int(origin.card),
@@ -145,20 +178,16 @@ class Queue:
             id_,
             request.photo or b"",
             int(1000 * hold),
+            self._places,
             *chain(*fields.items()),
         ]
         if (stored := await self._submit(args=arguments)) < 0:
-            raise BusyError("Too many poems are waiting. Please try again in a minute.")
-        return bool(stored)
+            raise BusyError(BUSY) if stored == _FULL else TooManyError(_TOO_MANY)
+        return Submitted(stored)
 
     async def hold_longer(self, id_: str, seconds: float) -> None:
         """Keep a held job waiting, while the one that will replace it is made ready."""
         await self._hold(args=[id_, int(1000 * seconds)])
-
-    async def is_first(self, name: str, attempt: str, seconds: int) -> bool:
-        """Whether no other attempt has used this name lately."""
-        await self._redis.set(layout.ONCE + name, attempt, nx=True, ex=seconds)
-        return await self._redis.get(layout.ONCE + name) in (None, attempt.encode())
 
     async def outcome(self, id_: str) -> Outcome | None:
         fields = await self._redis.hgetall(POEM + id_)
@@ -182,9 +211,9 @@ class Queue:
                 for position, fields in entries:  # noqa: B007
                     yield fields[b"poem"].decode()
 
-    async def sweep(self, deadline_seconds: float = DEADLINE_SECONDS) -> int:
+    async def sweep(self, deadline_seconds: float = DEADLINE_SECONDS, why: str = TOO_LATE) -> int:
         """Fail the jobs past their deadline. Returns how many are due and have no task."""
-        return int(await self._sweep(args=[int(deadline_seconds * 1000)]))
+        return int(await self._sweep(args=[int(deadline_seconds * 1000), str(why)]))
 
     async def load(self) -> Load:
         return Load(*await self._load())

@@ -4,6 +4,8 @@ from worker.figures import BUCKETS_AN_OCTAVE
 from worker.store.layout import (
     ASKED,
     CARD,
+    CARDS,
+    DAY_SECONDS,
     DIMENSIONS,
     DUE,
     EVERYTHING,
@@ -11,16 +13,20 @@ from worker.store.layout import (
     FINISHED,
     OPEN,
     OUTBOX,
+    OWED,
     PHOTO,
     PHOTO_BYTES,
     POEM,
     STATS,
     TOP,
+    TOTALS,
     VALUES,
     VOTED,
     VOTERS,
     VOTES,
 )
+
+_TURN_MS = 250
 
 # Times are milliseconds by Redis's clock, the only one that every machine shares.
 _BASICS = f"""
@@ -57,9 +63,14 @@ end
 local function count_job(job, sign)
   local bucket = math.ceil({BUCKETS_AN_OCTAVE} * math.log(math.max(1, job.total_ms)) / math.log(2))
   local result = job.status == 'done' and 'poems' or job.refused and 'refused' or 'failed'
-  for _, cell in ipairs(cells(job)) do
-    add('{STATS}' .. cell, result, sign)
-    if job.status == 'done' then add('{STATS}' .. cell, 'ms:' .. bucket, sign) end
+  local function count(key)
+    add(key, result, sign)
+    if job.status == 'done' then add(key, 'ms:' .. bucket, sign) end
+  end
+  for _, cell in ipairs(cells(job)) do count('{STATS}' .. cell) end
+  if sign > 0 then -- Prometheus would take a counter that fell for one that had restarted
+    count('{TOTALS}')
+    if job.status == 'done' then add('{TOTALS}', 'ms', job.total_ms) end
   end
   for _, name in ipairs(dimensions) do
     if job[name] and redis.call('ZINCRBY', '{VALUES}' .. name, sign, job[name]) == '0' then
@@ -112,7 +123,36 @@ local function set_vote(job, voter, vote)
   end
 end
 """
+_OWING = f"""
+local function owed(name)
+  return redis.call('ZCARD', '{OWED}' .. name)
+end
+
+-- Note that an answer is owed to a person or a crowd. Returns its turn: a time, which is later for
+-- each answer that they are already owed, so that others' jobs go between theirs.
+local function owe(name, id)
+  local last = redis.call('ZRANGE', '{OWED}' .. name, -1, -1, 'WITHSCORES')[2]
+  local turn = math.max(now, (last or 0) + {_TURN_MS})
+  redis.call('ZADD', '{OWED}' .. name, turn, id)
+  redis.call('EXPIRE', '{OWED}' .. name, {DAY_SECONDS})
+  return turn
+end
+
+local function settle(id, ...)
+  for _, name in ipairs({{...}}) do redis.call('ZREM', '{OWED}' .. name, id) end
+end
+
+local function drop_card(id)
+  redis.call('DEL', '{CARD}' .. id)
+  redis.call('ZREM', '{CARDS}', id)
+end
+"""
 _ENDING = f"""
+-- It waits for the rest of its album, and no worker has it yet.
+local function is_held(job)
+  return job.held and job.attempts == '0'
+end
+
 local function dequeue(job)
   redis.call('ZREM', '{DUE}', job.id)
   redis.call('ZREM', '{OPEN}', job.id)
@@ -130,13 +170,15 @@ local function finish(id, status, fields)
   redis.call('ZREM', '{ASKED}' .. job.author, entry(job))
   redis.call('HSET', job.key, 'status', status, 'total_ms', now - job.created, unpack(fields))
   job = read(id)
-  redis.call('HDEL', job.key, 'reply_to', 'photo_bytes', 'waiting_for', 'held')
+  redis.call('HDEL', job.key, 'reply_to', 'photo_bytes', 'waiting_for', 'held', 'crowd')
   redis.call('ZADD', '{ASKED}' .. job.author, 0, entry(job))
   count_job(job, 1)
   if status == 'failed' then redis.call('EXPIRE', job.key, {FAILED_SECONDS}) end
   if job.reply_to then
-    redis.call('XADD', '{OUTBOX}', '*', 'to', job.reply_to, 'poem', id)
+    redis.call('XADD', '{OUTBOX}', '*', 'to', job.reply_to, 'key', id, 'poem', id,
+      'person', job.author, 'crowd', job.crowd)
   else
+    settle(id, job.author, job.crowd)
     redis.call('XADD', '{FINISHED}', 'MAXLEN', '~', 1000, '*', 'poem', id)
   end
   return 1
@@ -152,10 +194,11 @@ local function erase(id)
   if not job.status then return 0 end
   dequeue(job)
   for _, voter in ipairs(redis.call('HKEYS', '{VOTES}' .. id)) do set_vote(job, voter, '') end
-  if job.status ~= 'queued' then count_job(job, -1) end
+  if job.status == 'queued' then settle(id, job.author, job.crowd) else count_job(job, -1) end
   redis.call('ZREM', '{ASKED}' .. job.author, entry(job))
   redis.call('ZREM', '{ASKED}' .. job.source, '+:' .. id)
-  redis.call('DEL', job.key, '{CARD}' .. id)
+  redis.call('DEL', job.key)
+  drop_card(id)
   return 1
 end
 """
@@ -163,4 +206,4 @@ end
 
 def lua(body: str) -> str:
     """A script that can use `now` and the functions above."""
-    return _BASICS + _COUNTING + _ENDING + body
+    return _BASICS + _COUNTING + _OWING + _ENDING + body

@@ -8,7 +8,7 @@ from typing import Any
 from redis.asyncio import Redis
 
 from worker.figures import Figures, compare
-from worker.store.layout import DIMENSIONS, EVERYTHING, STATS, VALUES
+from worker.store.layout import DIMENSIONS, EVERYTHING, STATS, TOTALS, VALUES
 
 DEFAULT_ROWS, MOST_ROWS = 30, 2000
 
@@ -37,6 +37,11 @@ class Statistics:
         """One chat's figures or the web's, or with no scope, everyone's."""
         cell = f"scope:{scope}" if scope else EVERYTHING
         return (await self._cells([cell]))[cell]
+
+    async def totals(self) -> Figures:
+        """Of every job that has ever ended. Erasing takes nothing from these."""
+        stored = await self._redis.hgetall(TOTALS)
+        return Figures({name.decode(): int(value) for name, value in stored.items()})
 
     async def report(self, rows: int = DEFAULT_ROWS) -> dict[str, Any]:
         """Everyone's figures, also by the last `rows` days and each field's commonest values."""

@@ -1,0 +1,108 @@
+"""Checks each thing that the service needs, and says how to mend what is wrong."""
+
+import os
+import shutil
+from collections.abc import AsyncIterator
+from typing import NamedTuple
+
+from dotenv import dotenv_values
+from redis.exceptions import RedisError
+from telegram.error import InvalidToken, TelegramError
+
+from bot.settings import Settings
+from bot.telegram.connection import REJECTED, create_bot
+from poetcore.cards.painter import Painter
+from poetcore.errors import InputError
+from poetcore.themes import hub
+from worker.store.queue import Queue, connect
+from worker.store.upkeep import risks
+
+
+class Finding(NamedTuple):
+    subject: str
+    ok: bool
+    text: str
+
+
+def _settings() -> Finding:
+    known = {field.alias for field in Settings.model_fields.values()}
+    given = {name.upper() for name in [*os.environ, *dotenv_values(".env", encoding="utf-8-sig")]}
+    if unknown := sorted(name for name in given - known if name.startswith("POETBOT_")):
+        text = f"Not settings: {', '.join(unknown)}. See docs/service.md for the names."
+        return Finding("Settings", False, text)
+    return Finding("Settings", True, "They are all understood.")
+
+
+async def _store(settings: Settings) -> list[Finding]:
+    try:
+        async with connect(settings.store_url) as redis:
+            load, found = await (await Queue.open(redis)).load(), await risks(redis)
+    except (RedisError, InputError) as error:
+        text = str(error) if isinstance(error, InputError) else settings.redis_trouble(error)
+        if not settings.redis_url and not shutil.which("redis-server"):
+            text = "redis-server is not installed. Install it, or set REDIS_URL."
+        return [Finding("Redis", False, text), Finding("Workers", False, "Mend Redis first.")]
+    place = "REDIS_URL" if settings.redis_url else settings.private_socket
+    fine = f"It answers at {place}, and keeps what it is given."
+    working = f"{load.workers} at work, and {load.open_jobs} jobs waiting."
+    absent = "None has its model. Run `poetbot worker` with the same REDIS_URL, or read its log."
+    return [
+        Finding("Redis", not found, " ".join(found) or fine),
+        Finding("Workers", bool(load.workers), working if load.workers else absent),
+    ]
+
+
+def _model(settings: Settings) -> Finding:
+    try:
+        return Finding("Model", True, f"Bundle {settings.check_model().version} is whole.")
+    except InputError as error:
+        return Finding("Model", False, str(error))
+
+
+def _vision() -> Finding:
+    if hub.is_downloaded():
+        return Finding("Vision", True, f"{hub.MODEL} is on this machine.")
+    text = f"{hub.MODEL} is not here yet. Run `poetcore download`, or point HF_HOME at a copy."
+    return Finding("Vision", False, text)
+
+
+def _font(settings: Settings) -> Finding:
+    try:
+        if Painter(settings.font).lacks("诗詩"):
+            raise InputError(f"The font {settings.font} has no Chinese characters. Name another.")
+    except InputError as error:
+        return Finding("Font", False, f"{error} (POETBOT_FONT)")
+    return Finding("Font", True, f"Cards are set in {settings.font}.")
+
+
+async def _token(settings: Settings) -> Finding:
+    if not settings.bot_token:
+        return Finding("Token", True, "None, so the bot is off. TELEGRAM_BOT_TOKEN turns it on.")
+    try:
+        async with create_bot(settings) as bot:
+            hook = await bot.get_webhook_info()
+    except InvalidToken:
+        return Finding("Token", False, REJECTED)
+    except TelegramError as error:
+        text = f"Telegram does not answer ({error}). Check the network and HTTPS_PROXY."
+        return Finding("Token", False, text.replace(settings.bot_token, "[secret]"))
+    if hook.url != settings.webhook_address:
+        found, wanted = hook.url or "none", settings.webhook_address or "none"
+        text = f"Telegram's webhook is {found}, and ours {wanted}. Restart `poetbot serve`."
+        return Finding("Token", False, text)
+    if hook.url and hook.pending_update_count and hook.last_error_message:
+        text = f"Telegram cannot post to {hook.url}: {hook.last_error_message}. Check the proxy."
+        return Finding("Token", False, text)
+    return Finding("Token", True, f"It is @{bot.username}'s.")
+
+
+async def examine() -> AsyncIterator[Finding]:
+    try:
+        settings = Settings.read()
+    except InputError as error:
+        yield Finding("Settings", False, f"{error}. Mend that in the environment or .env.")
+        return
+    yield _settings()
+    for finding in [*await _store(settings), _model(settings), _vision(), _font(settings)]:
+        yield finding
+    yield await _token(settings)

@@ -1,0 +1,58 @@
+"""Receives updates that Telegram posts. It posts one again until the answer is 200."""
+
+import hmac
+import json
+import logging
+
+from aiohttp import web
+from telegram import Bot, Update
+from telegram.error import BadRequest
+
+from bot.settings import WEBHOOK_PATH, Settings
+from bot.telegram.connection import UPDATE_KINDS, until_answered
+from bot.telegram.intake import Intake
+from poetcore.errors import InputError
+
+_MAX_UPDATE_BYTES = 1024 * 1024
+_CONNECTIONS = 100  # the most that Telegram will open
+
+log = logging.getLogger(__name__)
+
+
+class Webhook:
+    def __init__(self, bot: Bot, intake: Intake, settings: Settings) -> None:
+        self._bot, self._intake = bot, intake
+        self._url, self._secret = settings.webhook_address, settings.webhook_secret
+        self.is_open = False
+
+    def route(self) -> web.RouteDef:
+        return web.post(WEBHOOK_PATH, self._receive)
+
+    async def register(self) -> None:
+        async def ask() -> None:
+            try:
+                await self._bot.set_webhook(
+                    self._url, None, _CONNECTIONS, UPDATE_KINDS, secret_token=self._secret
+                )
+            except BadRequest as error:
+                raise InputError(f"Telegram refused POETBOT_WEBHOOK_URL: {error}") from None
+
+        self.is_open = True
+        await until_answered(ask)
+
+    async def _receive(self, request: web.Request) -> web.Response:
+        """The application turns a RedisError into 503."""
+        given = request.headers.get("X-Telegram-Bot-Api-Secret-Token", "")
+        if not hmac.compare_digest(given.encode(errors="replace"), self._secret.encode()):
+            raise web.HTTPForbidden
+        if not self.is_open:
+            return web.Response(status=503)
+        try:
+            body = await request.clone(client_max_size=_MAX_UPDATE_BYTES).read()
+            update = Update.de_json(json.loads(body), self._bot)
+        except (ValueError, TypeError, LookupError, AttributeError, web.HTTPClientError) as error:
+            # An error would only have it sent again, and hold up its chat meanwhile.
+            log.warning("An update could not be read: %r", error)
+        else:
+            await self._intake.take(update)
+        return web.Response()

@@ -1,0 +1,12 @@
+# Set your registry here and your host in ingress.yaml. Put REDIS_PASSWORD, TELEGRAM_BOT_TOKEN,
+# POETBOT_ADMIN_TOKEN and POETBOT_WEBHOOK_URL in .env beside this file. Then: kubectl apply -k .
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+namespace: poetbot
+resources: [namespace.yaml, redis.yaml, front.yaml, ingress.yaml, worker.yaml, scaling.yaml]
+images:
+  - { name: poetbot, newName: registry.example/poetbot }
+secretGenerator:
+  - name: poetbot
+    envs: [.env]
+    options: { disableNameSuffixHash: true } # KEDA refers to it by name

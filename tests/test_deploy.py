@@ -1,0 +1,72 @@
+"""What can be checked of deploy/ with no container engine or cluster."""
+
+import re
+from pathlib import Path
+from urllib.parse import quote
+
+import kubernetes_validate
+import pytest
+import yaml
+from redis.exceptions import AuthenticationError
+
+from bot.cli import _parser
+from bot.settings import WEBHOOK_PATH, Settings
+from tests.support.server import bare_redis
+from worker.broker import TIME_LIMIT_SECONDS
+from worker.store import layout
+from worker.store.queue import connect
+from worker.store.upkeep import risks
+
+ROOT = Path(__file__).parents[1]
+DEPLOY = ROOT / "deploy"
+COMPOSE = yaml.safe_load((DEPLOY / "compose.yaml").read_bytes())["services"]
+RESOURCES = {
+    (found["kind"], found["metadata"]["name"]): found
+    for name in yaml.safe_load((DEPLOY / "kubernetes/kustomization.yaml").read_bytes())["resources"]
+    for found in yaml.safe_load_all((DEPLOY / "kubernetes" / name).read_bytes())
+}
+
+
+def pod(name, kind="Deployment"):
+    return RESOURCES[kind, name]["spec"]["template"]["spec"]
+
+
+@pytest.mark.parametrize("name", [n for n, r in RESOURCES.items() if "keda" not in r["apiVersion"]])
+def test_each_manifest_fits_the_kubernetes_schema(name):
+    kubernetes_validate.validate(RESOURCES[name], kubernetes_validate.latest_version(), strict=True)
+
+
+def test_the_files_name_only_settings_that_exist_and_the_manual_has_them_all():
+    def named(*paths):
+        return set(re.findall(r"POETBOT_[A-Z_]+", " ".join(p.read_text("utf-8") for p in paths)))
+
+    known = {field.alias for field in Settings.model_fields.values() if field.alias}
+    assert named(*(path for path in DEPLOY.rglob("[!.]*") if path.is_file())) <= known
+    assert named(ROOT / "docs" / "service.md") == known
+
+
+def test_every_container_runs_a_real_command_and_has_time_to_finish():
+    commands = [service["command"] for name, service in COMPOSE.items() if name != "redis"]
+    commands += [pod(name)["containers"][0]["args"] for name in ("front", "worker")]
+    assert all(_parser().parse_args(command).run for command in commands)
+    assert pod("worker")["terminationGracePeriodSeconds"] > TIME_LIMIT_SECONDS
+    assert int(COMPOSE["worker"]["stop_grace_period"].rstrip("s")) > TIME_LIMIT_SECONDS
+
+
+def test_the_ingress_and_the_scaler_point_at_what_the_code_uses():
+    [rule] = RESOURCES["Ingress", "front"]["spec"]["rules"]
+    [trigger] = RESOURCES["ScaledObject", "worker"]["spec"]["triggers"]
+    assert rule["http"]["paths"][0]["path"] == WEBHOOK_PATH
+    assert trigger["metadata"]["listName"] == layout.OPEN
+
+
+@pytest.mark.parametrize(
+    "command", [COMPOSE["redis"]["command"], pod("redis", "StatefulSet")["containers"][0]["args"]]
+)
+async def test_redis_as_deployed_has_a_password_and_no_risks(command):
+    password = command[command.index("--requirepass") + 1]
+    with bare_redis(*command[1:]) as url:
+        async with connect(url) as stranger, connect(f"{url}?password={quote(password)}") as redis:
+            assert await risks(redis) == []
+            with pytest.raises(AuthenticationError):
+                await stranger.ping()
