@@ -5,6 +5,7 @@ import logging
 import signal
 import socket
 import sys
+import time
 from contextlib import AsyncExitStack, suppress
 
 from aiohttp import web
@@ -38,15 +39,14 @@ def _listen(settings: Settings) -> socket.socket:
 
 
 async def _open_queue(redis: Redis, places: int) -> Queue:
-    waited = 0.0
+    end = time.monotonic() + _REDIS_START_SECONDS
     while True:
         try:
             return await Queue.open(redis, places)
         except BusyLoadingError:
             pass  # a large append-only file takes as long as it takes
         except RedisError as error:
-            waited += 0.05
-            if waited > _REDIS_START_SECONDS or isinstance(error, AuthenticationError):
+            if time.monotonic() > end or isinstance(error, AuthenticationError):
                 raise
         await asyncio.sleep(0.05)
 

@@ -8,7 +8,7 @@ import os
 import shutil
 import signal
 import sys
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 
 from poetcore.errors import InputError
@@ -45,8 +45,11 @@ def _kill_group(process: asyncio.subprocess.Process) -> None:
 
 
 @asynccontextmanager
-async def supervised(name: str, command: list[str]) -> AsyncIterator[None]:
-    """Keep the command running, and stop it on the way out."""
+async def supervised(
+    name: str, command: list[str], tidy: Callable[[], None] = lambda: None
+) -> AsyncIterator[None]:
+    """Keep the command running, and stop it on the way out. `tidy` runs before each start."""
+    tidy()
     process = await _spawn(command)
 
     async def restart() -> None:
@@ -55,6 +58,7 @@ async def supervised(name: str, command: list[str]) -> AsyncIterator[None]:
             log.warning("%s stopped with status %s. Restarting it.", name, await process.wait())
             _kill_group(process)
             await asyncio.sleep(1)
+            tidy()
             process = await _spawn(command)
 
     restarter = asyncio.create_task(restart())
@@ -105,5 +109,11 @@ async def private_redis(settings: WorkerSettings) -> AsyncIterator[None]:
             "maxmemory-policy": "noeviction",
         }
         arguments = [str(part) for name, value in options.items() for part in (f"--{name}", value)]
-        async with supervised("Redis", [program, *arguments]):
+
+        def tidy() -> None:
+            """A rewrite that was cut short would keep what has since been erased."""
+            for path in folder.glob("temp-rewriteaof-*.aof"):
+                path.unlink(missing_ok=True)
+
+        async with supervised("Redis", [program, *arguments], tidy):
             yield

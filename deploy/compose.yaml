@@ -1,4 +1,4 @@
-# Put REDIS_PASSWORD, and any settings, in deploy/.env. Then, in this folder:
+# Put REDIS_PASSWORD (from `openssl rand -hex 24`) and any settings in deploy/.env. Then, in this folder:
 #   docker compose up -d --scale worker=2
 #   docker compose --profile gpu up -d --scale worker=0
 name: poetbot

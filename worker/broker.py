@@ -1,5 +1,7 @@
 """The Celery app, set up to survive the death of a pool child, a worker or Redis."""
 
+import socket
+
 from celery import Celery
 
 from worker.settings import WorkerSettings
@@ -7,6 +9,7 @@ from worker.store.layout import CONNECTION, TASKS
 
 WRITE_TASK = "poetbot.write"
 TIME_LIMIT_SECONDS = 60
+_KEEPALIVE = {"TCP_KEEPIDLE": 10, "TCP_KEEPINTVL": 5, "TCP_KEEPCNT": 3, "TCP_USER_TIMEOUT": 25_000}
 
 
 def create_app(settings: WorkerSettings, *, publishing: bool) -> Celery:
@@ -33,6 +36,13 @@ def create_app(settings: WorkerSettings, *, publishing: bool) -> Celery:
             **CONNECTION,
             # An ack that times out stalls a worker in the same way, so only publishers give up.
             **({} if publishing else {"socket_timeout": None}),
+            # A host that vanishes closes no socket, so the kernel must notice in its place.
+            "socket_keepalive": True,
+            "socket_keepalive_options": {
+                getattr(socket, name): value
+                for name, value in _KEEPALIVE.items()
+                if hasattr(socket, name)
+            },
             "visibility_timeout": TIME_LIMIT_SECONDS + 30,
             "unacked_restore_interval": 1,
             "unacked_restore_throttle": 1,

@@ -12,6 +12,7 @@ from platformdirs import user_data_path
 from pydantic import DirectoryPath, Field, FilePath, SecretStr, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 from redis.connection import parse_url
+from redis.exceptions import OutOfMemoryError
 
 from poetcore.bundle import FILES, Bundle
 from poetcore.cards import DEFAULT_FONT
@@ -47,8 +48,13 @@ class WorkerSettings(BaseSettings):
     @field_validator("redis_url")
     @classmethod
     def _parses(cls, url: SecretStr | None) -> SecretStr | None:
-        if url:
-            parse_url(url.get_secret_value())  # type: ignore[no-untyped-call]
+        try:
+            if url:
+                parse_url(url.get_secret_value())  # type: ignore[no-untyped-call]
+        except ValueError:  # whose message can quote the password
+            raise ValueError(
+                "it must be a redis://, rediss:// or unix:// URL, with its password percent-encoded"
+            ) from None
         return url
 
     def check_model(self) -> Bundle:
@@ -69,6 +75,8 @@ class WorkerSettings(BaseSettings):
         return bundles[0]
 
     def redis_trouble(self, error: Exception) -> str:
+        if isinstance(error, OutOfMemoryError):
+            return "Redis is full. Raise its maxmemory, or export and delete poems."
         hint = "Check REDIS_URL." if self.redis_url else "Is `poetbot serve` running?"
         return f"Redis does not answer ({error}) {hint}"
 

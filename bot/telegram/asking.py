@@ -17,7 +17,7 @@ from bot.telegram.messages import (
     split_line_number,
     split_own_text,
 )
-from bot.telegram.turn import Turn
+from bot.telegram.turn import LONG_WAIT_SECONDS, Turn
 from poetcore.errors import InputError
 from poetcore.request import MAX_PHOTO_BYTES, MAX_THEME_CHARS, PHOTO_TOO_LARGE, Request
 from poetcore.text import Text
@@ -30,6 +30,7 @@ PROMPTS = {
     "acrostic": Text("Reply with the 2-8 characters that should head the lines, such as 春夏秋冬."),
     "continue": Text("Reply with a first line of 5 or 7 characters, such as 独坐小窗前."),
 }
+_UNREADABLE = Text("I can only read photos and words.")
 _ALBUM_SECONDS = 1.0  # for the part with the caption to arrive
 _DOWNLOAD_SECONDS = 25
 
@@ -58,10 +59,17 @@ async def _submit(turn: Turn, message: Message, request_with: Callable[..., Requ
         raise InputError(PHOTO_TOO_LARGE)
     if known:
         await turn.service.queue.hold_longer(turn.key, _DOWNLOAD_SECONDS)
-    turn.show_typing()
+    elif picture:
+        await turn.expect_download()
     async with turn.downloaded(picture.file_id) if picture else nullcontext() as photo:
         request = request_with(photo=photo, habits=turn.settings.habits)
         await turn.submit(request, picture.file_id if picture else "", hold)
+
+
+async def _refuse_album(turn: Turn) -> None:
+    """For a video in an album, unless a picture in it is getting a poem."""
+    if not await turn.service.queue.outcome(turn.key):
+        await replace(turn, key=f"{turn.key}:video").say(_UNREADABLE)
 
 
 async def poem(turn: Turn, message: Message) -> None:
@@ -74,8 +82,10 @@ async def poem(turn: Turn, message: Message) -> None:
         await _submit(turn, message, partial(Request.of, words))
     elif is_addressed(message):
         await _prompt(turn, "poem")
+    elif message.media_group_id:
+        turn.front.background.later(LONG_WAIT_SECONDS, partial(_refuse_album, turn))
     else:
-        await turn.say(Text("I can only read photos and words."))
+        await turn.say(_UNREADABLE)
 
 
 async def acrostic(turn: Turn, message: Message) -> None:
@@ -106,10 +116,10 @@ async def shown_here(turn: Turn, id_: str | None) -> Outcome | None:
 
 async def again(turn: Turn, earlier: Outcome, request: Request) -> None:
     """The photo is fetched only for the card. If Telegram has lost it, the card is on paper."""
-    turn.show_typing()
     file_id, source = earlier.origin.file_id, earlier.origin.source or earlier.origin.author
     async with AsyncExitStack() as stack:
         if file_id and turn.wants_card:
+            await turn.expect_download()
             with suppress(InputError):
                 photo = await stack.enter_async_context(turn.downloaded(file_id))
                 request = replace(request, photo=photo)
@@ -126,5 +136,4 @@ async def rewrite(turn: Turn, message: Message) -> None:
     elif (earlier := await shown_here(turn, poem_shown_in(quoted or message))) and earlier.poem:
         await again(turn, earlier, earlier.request.again(earlier.poem, line=line))
     else:
-        turn.show_typing()
         await turn.submit(Request.of(poem=text, rewrite=line, habits=turn.settings.habits))

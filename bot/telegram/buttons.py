@@ -88,6 +88,7 @@ class Buttons:
             case _:
                 return _UNKNOWN
         await asking.again(turn, outcome, request)
+        await duties.take(tap, turn.key, _DOUBLE_TAP_SECONDS)  # a second tap waited for the photo
         return _WRITING
 
     async def _vote(self, turn: Turn, outcome: Outcome, value: int, reason: Reason | None) -> str:
@@ -113,6 +114,8 @@ class Buttons:
             if person != turn.service.person_key(turn.chat.id):
                 return Text("That button is someone else's. Send /forget for your own.")
             await turn.require_admin()
+        if await turn.service.outbox.has_answered(turn.key):
+            return ""  # delivered again, it would erase what they have asked for since
         await turn.service.archive.forget(person)
         if person == turn.person:  # a private chat has its person's id
             await turn.service.chats.clear(turn.service.chat_key(turn.sender))

@@ -50,8 +50,12 @@ class Delivery:
                 self._waiting.start(self._deliver(letter))
 
     async def aclose(self) -> None:
+        in_hand = set(self._in_hand)
         await self._waiting.aclose()
-        await self._sending.aclose()
+        closing = asyncio.create_task(self._sending.aclose())
+        while not (await asyncio.wait([closing], timeout=1))[0]:
+            with suppress(RedisError):
+                await self._service.outbox.touch(in_hand)
 
     async def _deliver(self, letter: Letter) -> None:
         """One at a time in each chat, so that a throttled chat holds up only itself."""

@@ -1,6 +1,7 @@
 """Hands an update to its handler, and tells whether what it asked for is safely stored."""
 
 import logging
+from typing import Any
 
 from redis.exceptions import RedisError
 from telegram import Update
@@ -26,6 +27,14 @@ class Intake:
     async def _note_error(self, update: object, context: ContextTypes.DEFAULT_TYPE) -> None:
         """The library hands a handler's exception to this, and then returns as if all were well."""
         self._errors[id(update)] = context.error
+
+    def read(self, fields: Any) -> Update | None:
+        """One that cannot be read is passed over: it would only come again, and hold up others."""
+        try:
+            return Update.de_json(fields, self._front.bot)
+        except (ValueError, TypeError, LookupError, AttributeError) as error:
+            log.warning("An update could not be read: %r", error)
+            return None
 
     async def take(self, update: Update) -> None:
         """Raises RedisError if the update must not be confirmed to Telegram."""

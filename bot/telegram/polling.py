@@ -6,7 +6,9 @@ only when what it asked for is in Redis.
 
 import asyncio
 import secrets
+import warnings
 from contextlib import suppress
+from typing import Any
 
 from redis.exceptions import RedisError
 from telegram import Chat, Update
@@ -31,6 +33,7 @@ class Poller:
         self._tasks: dict[int, asyncio.Task[None]] = {}  # by update, until it is confirmed
 
     async def run(self) -> None:
+        warnings.filterwarnings("ignore", "Please use 'Bot.getUpdates'")
         await until_answered(self._bot.delete_webhook)  # polling is refused while one is set
         try:
             await keep_running(self._step)
@@ -45,20 +48,22 @@ class Poller:
             await earlier
         await self._intake.take(update)
 
-    async def _fetch(self) -> tuple[Update, ...]:
-        if await self._duties.take(_DUTY, self._name, _DUTY_SECONDS):
-            return await self._bot.get_updates(
-                self._offset, timeout=_POLL_SECONDS, allowed_updates=UPDATE_KINDS
-            )
-        await asyncio.sleep(0.5)
-        return ()
+    async def _fetch(self) -> list[dict[str, Any]]:
+        """As JSON, because the library's own method fails a whole batch for one odd update."""
+        if not await self._duties.take(_DUTY, self._name, _DUTY_SECONDS):
+            await asyncio.sleep(0.5)
+            return []
+        asked = {"offset": self._offset, "timeout": _POLL_SECONDS, "allowed_updates": UPDATE_KINDS}
+        return list(
+            await self._bot.do_api_request("getUpdates", asked, read_timeout=3 * _POLL_SECONDS)
+        )
 
     async def _step(self) -> None:
         """Each chat's updates are handled in order, and a slow one holds up no other chat."""
         updates = await until_answered(self._fetch)
         latest: dict[Chat | None, asyncio.Task[None]] = {}
         tasks = {}
-        for update in updates:
+        for update in filter(None, map(self._intake.read, updates)):
             chat, id_ = update.effective_chat, update.update_id
             tasks[id_] = latest[chat] = self._tasks.get(id_) or asyncio.create_task(
                 self._handle_after(latest.get(chat), update)
@@ -71,7 +76,7 @@ class Poller:
         }
         unfinished = (id_ for id_, task in tasks.items() if id_ in failed or not task.done())
         # With nothing left to confirm, no offset: after an idle week, ids start again at random.
-        self._offset = next(unfinished, updates[-1].update_id + 1 if updates else None)
+        self._offset = next(unfinished, updates[-1]["update_id"] + 1 if updates else None)
         self._tasks = {id_: task for id_, task in tasks.items() if id_ not in failed}
         for error in failed.values():
             raise error

@@ -123,7 +123,7 @@ class Turn:
         buttons = markup.to_json() if markup else ""
         await self.service.outbox.post(self.key, self.origin, text, buttons)
 
-    def show_typing(self) -> None:
+    def _show_typing(self) -> None:
         async def show() -> None:
             with suppress(TelegramError):
                 await self.front.bot.send_chat_action(
@@ -131,6 +131,11 @@ class Turn:
                 )
 
         self.front.background.start(show())
+
+    async def expect_download(self) -> None:
+        """A request that would be refused is refused before its picture is fetched."""
+        await self.service.queue.require_room(self.origin)
+        self._show_typing()
 
     @asynccontextmanager
     async def downloaded(self, file_id: str) -> AsyncIterator[bytes]:
@@ -151,6 +156,8 @@ class Turn:
             source="" if source == self.person else source,
         )
         if await self.service.submit(self.key, request, origin, hold):
+            if not request.photo:
+                self._show_typing()
             self.front.background.later(LONG_WAIT_SECONDS, self._tell_place)
 
     async def _tell_place(self) -> None:

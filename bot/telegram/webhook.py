@@ -1,11 +1,9 @@
 """Receives updates that Telegram posts. It posts one again until the answer is 200."""
 
 import hmac
-import json
-import logging
 
 from aiohttp import web
-from telegram import Bot, Update
+from telegram import Bot
 from telegram.error import BadRequest
 
 from bot.settings import WEBHOOK_PATH, Settings
@@ -15,8 +13,6 @@ from poetcore.errors import InputError
 
 _MAX_UPDATE_BYTES = 1024 * 1024
 _CONNECTIONS = 100  # the most that Telegram will open
-
-log = logging.getLogger(__name__)
 
 
 class Webhook:
@@ -48,11 +44,9 @@ class Webhook:
         if not self.is_open:
             return web.Response(status=503)
         try:
-            body = await request.clone(client_max_size=_MAX_UPDATE_BYTES).read()
-            update = Update.de_json(json.loads(body), self._bot)
-        except (ValueError, TypeError, LookupError, AttributeError, web.HTTPClientError) as error:
-            # An error would only have it sent again, and hold up its chat meanwhile.
-            log.warning("An update could not be read: %r", error)
-        else:
+            fields = await request.clone(client_max_size=_MAX_UPDATE_BYTES).json()
+        except (ValueError, LookupError, web.HTTPRequestEntityTooLarge):
+            fields = None
+        if update := self._intake.read(fields):
             await self._intake.take(update)
         return web.Response()

@@ -1,5 +1,6 @@
-# Set your registry here and your host in ingress.yaml. Put REDIS_PASSWORD, TELEGRAM_BOT_TOKEN,
-# POETBOT_ADMIN_TOKEN and POETBOT_WEBHOOK_URL in .env beside this file. Then: kubectl apply -k .
+# Set your registry here and your host in ingress.yaml. In .env beside this file, put
+# REDIS_PASSWORD (from `openssl rand -hex 24`), TELEGRAM_BOT_TOKEN, POETBOT_ADMIN_TOKEN and
+# POETBOT_WEBHOOK_URL. Then: kubectl apply -k .
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: poetbot

@@ -186,6 +186,14 @@ def test_forget_asks_first_and_then_erases_only_that_persons_things(telegram, ch
     assert "no poems here" in telegram.ask(group, person(chat), text="/history").text
 
 
+def test_forgetting_is_not_repeated_when_its_press_is_delivered_again(telegram, chat):
+    question = telegram.ask(chat, text="/forget")
+    telegram.push(press := telegram.button_press(question, chat, "erase"))
+    telegram.ask(chat, text="五绝 雪")
+    telegram.push(press)
+    assert "Poems: 1 " in telegram.ask(chat, text="/stats").text
+
+
 def test_an_anonymous_admins_poem_has_working_buttons(telegram, group):
     chat = {"id": group, "type": "supergroup"}
     poem = telegram.ask(group, ANONYMOUS, sender_chat=chat, text="/poem 五绝 雪")

@@ -134,6 +134,7 @@ def test_a_separate_worker_serves_and_the_token_stays_out_of_logs_and_redis(
     [
         ({"POETBOT_PORT": "eighty"}, "POETBOT_PORT"),
         ({"REDIS_URL": "localhost:6379"}, "REDIS_URL"),
+        ({"REDIS_URL": "redis://:hunter2/x@localhost"}, "percent-encoded"),
         ({"POETBOT_LEXICON": "missing.txt"}, "POETBOT_LEXICON"),
         ({"POETBOT_CHATS": "@my_group"}, "POETBOT_CHATS"),
         ({"POETBOT_CHATS": ","}, "POETBOT_CHATS"),
@@ -146,7 +147,7 @@ def test_a_separate_worker_serves_and_the_token_stays_out_of_logs_and_redis(
 def test_a_wrong_setting_stops_start_up_with_its_name(tmp_path, telegram, settings, cause):
     result = Server(tmp_path, telegram, **settings).run("serve", "--no-worker")
     [line] = result.stderr.splitlines()
-    assert (result.returncode, cause in line) == (1, True)
+    assert (result.returncode, cause in line, "hunter2" in line) == (1, True, False)
 
 
 def test_a_rejected_token_stops_start_up_and_is_not_in_the_fullest_log(tmp_path, telegram):

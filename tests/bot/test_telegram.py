@@ -245,6 +245,20 @@ def test_what_is_wrong_with_an_albums_caption_is_said_in_place_of_its_poem(teleg
     assert "Poems: 1 " in telegram.ask(chat, text="/stats").text
 
 
+def test_a_video_in_an_album_does_not_cost_the_photo_its_poem(telegram, chat):
+    video = telegram.file(b"x", width=1, height=1, duration=1)
+    telegram.say(chat, video=video, media_group_id="album")
+    photo = telegram.say(chat, photo=telegram.photo(crescent_moon()), media_group_id="album")
+    only_video = telegram.say(chat, video=video, media_group_id="another")
+    assert "photos and words" in telegram.reply_to(only_video).text
+    assert ("月" in theme_of(telegram.reply_to(photo)), len(telegram.sent(chat))) == (True, 2)
+
+
+def test_an_update_that_cannot_be_read_holds_up_no_other(telegram, chat):
+    telegram.updates.append({"update_id": telegram.new_id(), "message": {"text": "雪"}})
+    assert theme_of(telegram.ask(chat, text="明月")) == "明月"
+
+
 def test_the_longest_theme_still_has_buttons_that_fit(telegram, chat):
     assert telegram.ask(chat, text="明月" * 100).buttons[0] == ["👍", "👎"]
 

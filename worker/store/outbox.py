@@ -100,13 +100,16 @@ class Outbox:
         to = json.dumps(origin.reply_to and asdict(origin.reply_to))
         await self._post(args=[key, to, text, markup, origin.author, origin.crowd, about])
 
+    async def has_answered(self, key: str) -> bool:
+        return bool(await self._redis.exists(ONCE + key))
+
     async def take(self, most: int, in_hand: Collection[str]) -> list[Letter]:
         """New entries, and those whose front end has died. Call it at least every few seconds:
         that is what keeps `in_hand` from being taken by another.
         """
         try:
             if time.monotonic() > self._touched + ABANDONED_SECONDS / _TOUCHES:
-                await self._touch(in_hand)
+                await self.touch(in_hand)
                 if adopted := await self._abandoned(most):
                     return adopted
             streams = await self._redis.xreadgroup(_GROUP, _CONSUMER, {OUTBOX: ">"}, most, 500)
@@ -118,7 +121,7 @@ class Outbox:
             return []
         return [Letter.from_entry(*entry) for _, entries in streams for entry in entries]
 
-    async def _touch(self, in_hand: Collection[str]) -> None:
+    async def touch(self, in_hand: Collection[str]) -> None:
         await self._redis.xclaim(OUTBOX, _GROUP, _CONSUMER, 0, [*in_hand, "0-0"], justid=True)
         before, self._touched = self._touched, time.monotonic()
         if self._touched > before + ABANDONED_SECONDS / 2:

@@ -55,7 +55,26 @@ class Submitted(IntEnum):
 
 _FULL, _OVER_SHARE = -1, -2
 
-_SUBMIT = lua(f"""
+_REFUSAL = f"""
+local function refusal(new, size, limit)
+  local places = limit - redis.call('ZCARD', '{OPEN}')
+  local bytes = math.max(0, {MAX_WAITING_PHOTO_BYTES} - (redis.call('GET', '{PHOTO_BYTES}') or 0))
+  if places < 1 or size > bytes
+      or new.reply_to and redis.call('XLEN', '{OUTBOX}') >= {MAX_UNSENT} then
+    return {_FULL}
+  end
+  -- Nobody may hold more than is still free, so however many flood it, a newcomer finds room.
+  local own = owed(new.crowd)
+  if own >= places or size * (own + 1) > bytes
+      or new.reply_to and (own >= {CHAT_SHARE} or owed(new.author) >= {PERSON_SHARE}) then
+    return {_OVER_SHARE}
+  end
+end
+"""
+_ROOM = lua(f"""{_REFUSAL}
+return refusal({{author = ARGV[1], crowd = ARGV[2], reply_to = true}}, 1, ARGV[3]) or 0
+""")
+_SUBMIT = lua(f"""{_REFUSAL}
 local job, photo, hold, new = read(ARGV[1]), ARGV[2], tonumber(ARGV[3]), {{}}
 for at = 5, #ARGV, 2 do new[ARGV[at]] = ARGV[at + 1] end
 if hold == 0 and is_held(job) then
@@ -63,18 +82,8 @@ if hold == 0 and is_held(job) then
 elseif job.status or redis.call('EXISTS', '{ONCE}' .. job.id) == 1 then
   return {Submitted.BEFORE}
 else
-  local places = ARGV[4] - redis.call('ZCARD', '{OPEN}')
-  local bytes = {MAX_WAITING_PHOTO_BYTES} - (redis.call('GET', '{PHOTO_BYTES}') or 0)
-  if places < 1 or #photo > math.max(0, bytes)
-      or new.reply_to and redis.call('XLEN', '{OUTBOX}') >= {MAX_UNSENT} then
-    return {_FULL}
-  end
-  -- Nobody may hold more than is still free, so however many flood it, a newcomer finds room.
-  local own = owed(new.crowd)
-  if own >= places or #photo * (own + 1) > math.max(0, bytes)
-      or new.reply_to and (own >= {CHAT_SHARE} or owed(new.author) >= {PERSON_SHARE}) then
-    return {_OVER_SHARE}
-  end
+  local refused = refusal(new, #photo, ARGV[4])
+  if refused then return refused end
 end
 -- A message gets a job or a text and never both, even if Telegram delivers it again.
 if new.reply_to then redis.call('SET', '{ONCE}' .. job.id, 1, 'EX', {DAY_SECONDS}) end
@@ -120,32 +129,41 @@ class Load(NamedTuple):
     photo_bytes: int
 
 
+def _unless_refused(answer: int) -> int:
+    if answer < 0:
+        raise BusyError(BUSY) if answer == _FULL else TooManyError(_TOO_MANY)
+    return answer
+
+
 def connect(url: str) -> Redis:
     # Under a burst, wait for a connection instead of failing or opening thousands.
     pool = BlockingConnectionPool.from_url(url, max_connections=64, timeout=3, **layout.CONNECTION)
     return Redis.from_pool(pool)
 
 
+async def _settled(redis: Any, key: str, proposal: str) -> bytes:
+    """The first value ever proposed. A Redis that is full refuses every SET, but can be read."""
+    if not await redis.exists(key):
+        await redis.set(key, proposal, nx=True)
+    return bytes(await redis.get(key))
+
+
 class Queue:
     def __init__(self, redis: Redis, secret: bytes, places: int) -> None:
         self._redis: Any = redis
-        self._places = places
-        self._secret, self._hold = secret, redis.register_script(_HOLD)
+        self._secret, self._places = secret, places
+        self._hold, self._room = map(redis.register_script, (_HOLD, _ROOM))
         self._submit, self._sweep, self._load = map(redis.register_script, (_SUBMIT, _SWEEP, _LOAD))
 
     @classmethod
     async def open(cls, redis: Redis, places: int = MAX_OPEN_JOBS) -> "Queue":
         """Marks an empty Redis with this layout, and refuses one of another."""
-        client: Any = redis
-        await client.set(layout.LAYOUT, layout.VERSION, nx=True)
-        layout.require_version(await client.get(layout.LAYOUT))
-        await client.set(layout.SECRET, secrets.token_hex(32), nx=True)
-        return cls(redis, await client.get(layout.SECRET), places)
+        layout.require_version(await _settled(redis, layout.LAYOUT, str(layout.VERSION)))
+        return cls(redis, await _settled(redis, layout.SECRET, secrets.token_hex(32)), places)
 
     async def admin_token(self) -> str:
         """Made on first use, and the same for every front end."""
-        await self._redis.set(layout.ADMIN_TOKEN, secrets.token_urlsafe(24), nx=True)
-        return str((await self._redis.get(layout.ADMIN_TOKEN)).decode())
+        return (await _settled(self._redis, layout.ADMIN_TOKEN, secrets.token_urlsafe(24))).decode()
 
     def keyed_hash(self, *parts: object) -> str:
         """A stable, unguessable name for a person, a chat or a message."""
@@ -181,9 +199,11 @@ class Queue:
             self._places,
             *chain(*fields.items()),
         ]
-        if (stored := await self._submit(args=arguments)) < 0:
-            raise BusyError(BUSY) if stored == _FULL else TooManyError(_TOO_MANY)
-        return Submitted(stored)
+        return Submitted(_unless_refused(await self._submit(args=arguments)))
+
+    async def require_room(self, origin: Origin) -> None:
+        """Raise what submitting a small photo from Telegram would."""
+        _unless_refused(await self._room(args=[origin.author, origin.crowd, self._places]))
 
     async def hold_longer(self, id_: str, seconds: float) -> None:
         """Keep a held job waiting, while the one that will replace it is made ready."""

@@ -22,7 +22,8 @@ export async function api(path, body, headers = {}) {
     throw new Error("连不上服务器。 The server cannot be reached.");
   });
   const answer = await response.json().catch(() => ({}));
-  if (!response.ok) throw new Error(answer.error ?? `The server answered ${response.status}.`);
+  const cause = response.status;
+  if (!response.ok) throw new Error(answer.error ?? `The server answered ${cause}.`, { cause });
   return answer;
 }
 

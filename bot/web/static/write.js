@@ -63,6 +63,20 @@ function showPoem(poem, card) {
   byId("poem").hidden = false;
 }
 
+// The job outlives a restart of the server, so the page waits one out.
+async function outcome(id) {
+  for (let failures = 0; ; ) {
+    try {
+      const poem = await api(`poems/${id}?wait=3`);
+      if (poem.status !== "queued") return poem;
+      status.textContent = `排在第 ${poem.place ?? 1} 位 Number ${poem.place ?? 1} in the queue`;
+    } catch (error) {
+      if (error.cause < 500 || ++failures > 60) throw error;
+      await new Promise((resolve) => setTimeout(resolve, 1000));
+    }
+  }
+}
+
 async function ask(path, fields, file) {
   if (byId("submit").ariaDisabled === "true") return;
   byId("submit").ariaDisabled = true; // `disabled` would take the focus away
@@ -71,10 +85,7 @@ async function ask(path, fields, file) {
   if (file) body.set("photo", file);
   await attempt(status, "推敲中… Writing…", async () => {
     const { id } = await api(path, body);
-    let poem;
-    while ((poem = await api(`poems/${id}?wait=3`)).status === "queued") {
-      status.textContent = `排在第 ${poem.place ?? 1} 位 Number ${poem.place ?? 1} in the queue`;
-    }
+    const poem = await outcome(id);
     if (poem.status === "failed") throw new Error(poem.error);
     const card = await fetch(`/api/poems/${id}/card`);
     showPoem(poem, card.ok ? await card.blob() : null);
