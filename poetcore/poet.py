@@ -33,7 +33,7 @@ from poetcore.writing.stages import write_drafts
 from poetcore.writing.title import choose_titles
 
 Refusal = InputError | ModelUnavailableError
-_DRAFTS_AT_ONCE = {"cpu": 24, "cuda": 512}  # bounds the memory that a long list takes
+_DRAFTS_AT_ONCE = {"cpu": 32, "cuda": 512}  # bounds the memory that a long list takes
 _WIDER_TRIES = 2
 
 
@@ -144,12 +144,14 @@ class Poet:
         for at, request in enumerate(requests):
             try:
                 brief, effort = self.brief(request), EFFORTS[request.effort]
-                shape = request.form, request.book, len(request.lines), request.rewrite
-                batches[effort, shape][at] = self._plans(brief, effort)
+                width = 0 if self.desk.network.mixes_widths else brief.form.width
+                batches[effort, (request.book, width)][at] = self._plans(brief, effort)
             except (InputError, ModelUnavailableError) as error:
                 results[at] = error
         for (effort, _), plans in batches.items():
-            waiting, size = list(plans), _DRAFTS_AT_ONCE[self.device.type] // effort.drafts
+            # Where there are several batches, like goes with like, and less of each is padding.
+            waiting = sorted(plans, key=lambda at: requests[at].form)
+            size = _DRAFTS_AT_ONCE[self.device.type] // effort.drafts
             for start in range(0, len(waiting), size):
                 rows = waiting[start : start + size]
                 best = self._best(list(chain(*(plans[at] for at in rows))), effort)

@@ -21,7 +21,6 @@ from poetcore.network.model import (
     split_heads,
 )
 from poetcore.network.vocabulary import PAD, START
-from poetcore.prosody.forms import Form
 
 
 class Attention(nn.Module):
@@ -100,11 +99,11 @@ class HieAS2S(PoemNetwork):
         windows = cues[..., 1:4]
         return self.encoder.cues(self.embed(windows) * (windows != PAD)[..., None], cues[..., 4])
 
-    def remember_line(self, form: Form, memory: Memory, lines: Tensor, setting: Tensor) -> Memory:
+    def remember_line(self, memory: Memory, lines: Tensor, setting: Tensor) -> Memory:
         return memory.extend(self.encoder.verse(self.embed(lines[:, -1:]), lines.shape[1] - 1))
 
-    def start_line(self, form: Form, memory: Memory, lines: Tensor, setting: Tensor) -> Step:
-        places = line_places(form, self.device)
+    def start_line(self, memory: Memory, lines: Tensor, setting: Tensor, inside: Tensor) -> Step:
+        places = line_places(lines.shape[2], self.device)
         numbers = torch.full_like(places, lines.shape[1])
         bias = self.encoder.relation_bias(memory.slots, numbers, places)
         return self._stepping(
@@ -139,21 +138,20 @@ class HieAS2S(PoemNetwork):
 
         return step
 
-    def read(self, form: Form, lines: Tensor, setting: Tensor, cues: Tensor) -> Tensor:
+    def read(self, lines: Tensor, setting: Tensor, cues: Tensor) -> Tensor:
+        _, count, width = lines.shape
         memory = self.remember_cues(cues).extend(self.encoder.verse(self.embed(lines[:, :-1]), 0))
-        numbers = torch.arange(form.lines, device=self.device).repeat_interleave(form.width)
-        places = line_places(form, self.device).repeat(form.lines)
+        numbers = torch.arange(count, device=self.device).repeat_interleave(width)
+        places = line_places(width, self.device).repeat(count)
         bias = self.encoder.relation_bias(memory.slots, numbers, places)
         inputs = self.embed(functional.pad(lines[..., :-1], (1, 0), value=START)) + setting
         states: Tensor = self.forward_decoder(inputs.flatten(0, 1), None, memory, bias)[0]
         return states.view_as(inputs)
 
-    def lessons(
-        self, form: Form, lines: Tensor, setting: Tensor, cues: Tensor
-    ) -> tuple[Tensor, Tensor]:
+    def lessons(self, lines: Tensor, setting: Tensor, cues: Tensor) -> tuple[Tensor, Tensor]:
         """Also some first lines read backward, from a random place."""
-        states, targets = super().lessons(form, lines, setting, cues)
-        length = int(torch.randint(4, form.width + 1, ()))
+        states, targets = super().lessons(lines, setting, cues)
+        length = int(torch.randint(4, lines.shape[2] + 1, ()))
         heads = lines[::2, 0, :length]
         inputs = self.embed(heads[:, 1:]) + setting[::2, 0, : length - 1]
         backward = self.backward_decoder(inputs.flip(1))[0].flip(1)

@@ -1,6 +1,7 @@
 """What every architecture shares: one embedding and output layer, and how it is asked to write."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -16,6 +17,7 @@ EMBEDDING_DIM = 256
 EMBEDDING_STD = 0.06
 HEAD_DIM = 64
 _INPUT_SCALE = 8.0
+_FORM_NUMBERS = {name: number for number, name in enumerate(FORMS)}
 
 
 @dataclass(frozen=True)
@@ -41,12 +43,15 @@ class Memory(NamedTuple):
 
 def split_heads(projected: Tensor, parts: int) -> Tensor:
     """[poems, entries, parts * width] → [parts, poems, heads, entries, HEAD_DIM]."""
-    return torch.unflatten(projected, -1, (parts, -1, HEAD_DIM)).permute(2, 0, 3, 1, 4)
+    return projected.view(*projected.shape[:2], parts, -1, HEAD_DIM).permute(2, 0, 3, 1, 4)
 
 
-def line_places(form: Form, device: torch.device) -> Tensor:
-    """A five-character line takes the last five places, as its tones do."""
-    return torch.arange(MAX_WIDTH - form.width, MAX_WIDTH, device=device)
+def line_places(width: int, device: torch.device) -> Tensor:
+    """A five-character line takes the last five places, as its tones do.
+
+    So among lines of seven, it can stand with two PADs before it.
+    """
+    return torch.arange(MAX_WIDTH - width, MAX_WIDTH, device=device)
 
 
 class Labels(NamedTuple):
@@ -83,22 +88,25 @@ class Setting(nn.Module):
         self.anchor = nn.Embedding((MAX_WIDTH + 1) * MAX_WIDTH, width)
         nn.init.zeros_(self.anchor.weight)
 
-    def forward(self, form: Form, lines: Tensor, labels: Labels) -> Tensor:
-        """`lines` numbers the lines. Returns [*the labels' shape, characters, width]."""
+    def forward(self, forms: Sequence[Form], lines: Tensor, labels: Labels) -> Tensor:
+        """One form, or one for each label. Returns [*the labels' shape, characters, width]."""
         types, rhymes, styles, anchors = labels
-        places = line_places(form, lines.device)
-        form_number = list(FORMS).index(form.name)
+        places = line_places(max(form.width for form in forms), lines.device)
+        described = [(_FORM_NUMBERS[form.name], MAX_WIDTH - form.width) for form in forms]
+        numbers, first_places = lines.new_tensor(described).unbind(1)
         whole_line = (
-            self.line(form_number * MAX_LINES + lines) + self.rhyme(rhymes) + self.style(styles)
+            self.line(numbers * MAX_LINES + lines) + self.rhyme(rhymes) + self.style(styles)
         )
         by_place = self.place(places) + self.tone(types[..., None] * MAX_WIDTH + places)
-        anchors = anchors + (anchors > 0) * (MAX_WIDTH - form.width)
+        anchors = anchors + (anchors > 0) * first_places
         by_place = by_place + self.anchor(anchors[..., None] * MAX_WIDTH + places)
         setting: Tensor = whole_line[..., None, :] + by_place
         return setting
 
 
 class PoemNetwork(nn.Module, ABC):
+    mixes_widths = False  # whether it can write short lines, padded, among long ones
+
     def __init__(self, tokens: int, design: Design) -> None:
         super().__init__()
         self.design = design
@@ -127,19 +135,20 @@ class PoemNetwork(nn.Module, ABC):
         """cues [poems, length, 5], from `pack_cues`."""
 
     @abstractmethod
-    def remember_line(self, form: Form, memory: Memory, lines: Tensor, setting: Tensor) -> Memory:
+    def remember_line(self, memory: Memory, lines: Tensor, setting: Tensor) -> Memory:
         """Add the last of `lines` [poems, lines, characters], whose own setting is given."""
 
     @abstractmethod
-    def start_line(self, form: Form, memory: Memory, lines: Tensor, setting: Tensor) -> Step:
-        """Begin the line after `lines`, which may be none. setting [poems, characters, width]."""
+    def start_line(self, memory: Memory, lines: Tensor, setting: Tensor, inside: Tensor) -> Step:
+        """Begin the line after `lines`, which may be none.
+
+        setting [poems, characters, width]; inside [poems, characters] is false for padding.
+        """
 
     @abstractmethod
-    def read(self, form: Form, lines: Tensor, setting: Tensor, cues: Tensor) -> Tensor:
+    def read(self, lines: Tensor, setting: Tensor, cues: Tensor) -> Tensor:
         """Teacher forcing: lines [poems, lines, characters] → the state that predicts each."""
 
-    def lessons(
-        self, form: Form, lines: Tensor, setting: Tensor, cues: Tensor
-    ) -> tuple[Tensor, Tensor]:
+    def lessons(self, lines: Tensor, setting: Tensor, cues: Tensor) -> tuple[Tensor, Tensor]:
         """All that training predicts: states [targets, EMBEDDING_DIM] and targets."""
-        return self.read(form, lines, setting, cues).flatten(0, 2), lines.flatten()
+        return self.read(lines, setting, cues).flatten(0, 2), lines.flatten()

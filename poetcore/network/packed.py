@@ -1,7 +1,8 @@
-"""Readies a network for writing on a CPU.
+"""Readies a network for writing.
 
-A search multiplies few rows by each matrix, and the general product spends most of its time laying
-the matrix out. oneDNN can do that once, which halves a step.
+A search multiplies few rows by each matrix, so on a CPU most of a step goes on fetching the matrix
+and laying it out. FBGEMM lays it out once, in half the bytes. It still computes in float32, so a
+poem hardly depends on what it is batched with.
 """
 
 import torch
@@ -9,27 +10,25 @@ from torch import Tensor, nn
 
 from poetcore.network.model import PoemNetwork
 
-_USUAL_ROWS = 64
-
 
 class _PackedLinear(nn.Module):
-    """The operators are those that torch's own compiler emits for frozen weights."""
-
     def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
         super().__init__()
         self.weight, self.bias = weight, bias
-        self._packed = torch.ops.mkldnn._reorder_linear_weight(weight.detach(), _USUAL_ROWS)
+        self._packed = torch.ops.quantized.linear_prepack_fp16(weight.detach(), bias)
+        self._multiply = torch.ops.quantized.linear_dynamic_fp16.default
 
     def forward(self, inputs: Tensor) -> Tensor:
-        product = torch.ops.mkldnn._linear_pointwise
-        outputs: Tensor = product(inputs, self._packed, self.bias, "none", [], "")
+        outputs: Tensor = self._multiply(inputs, self._packed)
         return outputs
 
 
 def pack_for_writing(network: PoemNetwork) -> None:
     """It cannot be trained or saved afterwards."""
     network.requires_grad_(False)
-    if network.device.type == "cpu" and torch.backends.mkldnn.is_available():  # type: ignore[no-untyped-call]
+    if network.device.type == "cuda":
+        network.half()
+    elif torch.backends.quantized.engine in ("x86", "fbgemm"):
         for name, module in list(network.named_modules()):
             if isinstance(module, nn.Linear):
                 network.set_submodule(name, _PackedLinear(module.weight, module.bias))

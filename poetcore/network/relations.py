@@ -9,6 +9,8 @@ from torch.nn import functional
 
 from poetcore.prosody.forms import MAX_LINES, MAX_WIDTH
 
+_HIDDEN = -1e4  # not -inf: padding may see nothing at all, and must not become NaN
+
 Relation = tuple[object, ...]
 
 
@@ -41,6 +43,6 @@ class RelationBias(nn.Module):
         """slots [poems, entries]; lines and places [queries] → [poems, heads, queries, entries]."""
         relations = self.relations[:, lines, places]
         bias = functional.embedding(relations, self.weight)
-        bias = bias.masked_fill(relations[..., None] == 0, -torch.inf)  # [slots, queries, heads]
+        bias = bias.masked_fill(relations[..., None] == 0, _HIDDEN)  # [slots, queries, heads]
         chosen = functional.embedding(slots, bias.flatten(1))
         return torch.unflatten(chosen, -1, bias.shape[1:]).permute(0, 3, 2, 1)

@@ -19,7 +19,7 @@ from poetcore.network.model import (
 )
 from poetcore.network.relations import Relation, RelationBias
 from poetcore.network.vocabulary import PAD, START
-from poetcore.prosody.forms import MAX_LINES, MAX_WIDTH, Form
+from poetcore.prosody.forms import MAX_LINES, MAX_WIDTH
 
 _PAIRS, _PAIR_DIM = 49152, 64
 
@@ -93,8 +93,8 @@ class Block(nn.Module):
     def forward(self, states: Tensor, layer: int, recall: Recall, bias: Tensor) -> Tensor:
         """states [poems, queries, width]; bias [poems, heads, queries, entries]."""
         projected = split_heads(self.project(self.attention_norm(states)), 3)
-        queries, new = projected.split([1, 2])  # type: ignore[no-untyped-call]
-        keys, values = recall(layer, new)
+        queries, new = projected.split_with_sizes([1, 2])
+        keys, values = recall(layer, new).unbind()
         read = functional.scaled_dot_product_attention(queries.squeeze(0), keys, values, bias)
         states = states + self.attended(read.transpose(1, 2).flatten(2))
         hidden = self.expand(self.norm(states)).relu_()
@@ -103,6 +103,8 @@ class Block(nn.Module):
 
 
 class Transformer(PoemNetwork):
+    mixes_widths = True
+
     def __init__(self, tokens: int, design: Design) -> None:
         super().__init__(tokens, design)
         width, layers = design.width, design.layers
@@ -132,56 +134,63 @@ class Transformer(PoemNetwork):
 
     def predict(self, context: Tensor, setting: Tensor, recall: Recall, bias: Tensor) -> Tensor:
         """context [poems, queries, 3]: the two characters before, and the one a line up."""
-        pairs = self.pairs(context[..., 0], context[..., 1])
+        earlier, previous, _ = context.unbind(2)
+        pairs = self.pairs(earlier, previous)
         seen = torch.cat([self.embed(context[..., 1:]).flatten(2), pairs], dim=2)
-        states = self.input(seen) + self.before(context[..., 1]) * 2 + setting
-        for layer, own_bias in enumerate(bias.chunk(len(self.blocks), dim=1)):
-            states = self.blocks[layer](states, layer, recall, own_bias)
+        states = self.input(seen).add(self.before(previous), alpha=2) + setting
+        biases = bias.chunk(self.design.layers, dim=1)
+        for layer, (block, own) in enumerate(zip(self.blocks, biases, strict=True)):
+            states = block.forward(states, layer, recall, own)
         predicted: Tensor = self.output(states)
         return predicted
 
-    def read(self, form: Form, lines: Tensor, setting: Tensor, cues: Tensor) -> Tensor:
-        states, _ = self._read(form, self.remember_cues(cues), lines, setting.flatten(1, 2))
+    def read(self, lines: Tensor, setting: Tensor, cues: Tensor) -> Tensor:
+        states, _ = self._read(self.remember_cues(cues), lines, setting.flatten(1, 2))
         return states.view(*lines.shape, -1)
 
-    def remember_line(self, form: Form, memory: Memory, lines: Tensor, setting: Tensor) -> Memory:
-        _, (entries, slots) = self._read(form, memory, lines, setting)
+    def remember_line(self, memory: Memory, lines: Tensor, setting: Tensor) -> Memory:
+        _, (entries, slots) = self._read(memory, lines, setting)
         return Memory(torch.stack(entries), slots)
 
-    def start_line(self, form: Form, memory: Memory, lines: Tensor, setting: Tensor) -> Step:
-        return _Line(self, form, memory, lines, setting)
+    def start_line(self, memory: Memory, lines: Tensor, setting: Tensor, inside: Tensor) -> Step:
+        return _Line(self, memory, lines, setting, inside)
 
     def attention_bias(
-        self, form: Form, memory: Memory, start: int, end: int
+        self, memory: Memory, start: int, width: int, inside: Tensor
     ) -> tuple[Tensor, Tensor]:
-        """For the poem's characters from `start` to `end`. Also the slots, with theirs added."""
-        order = torch.arange(start, end, device=self.device)
-        numbers, places = order // form.width, line_places(form, self.device)[order % form.width]
-        own = (ROLES + numbers * MAX_WIDTH + places).expand(len(memory.slots), -1)
-        slots = torch.cat([memory.slots, own], dim=1)
+        """For the poem's characters from `start` on, of which those `inside` are no padding.
+
+        Also the slots, with theirs added.
+        """
+        order = torch.arange(start, start + inside.shape[1], device=self.device)
+        numbers, places = order // width, line_places(width, self.device)[order % width]
+        slots = torch.cat([memory.slots, (ROLES + numbers * MAX_WIDTH + places) * inside], dim=1)
         return self.relation_bias(slots, numbers, places), slots
 
     def _read(
-        self, form: Form, memory: Memory, lines: Tensor, setting: Tensor
+        self, memory: Memory, lines: Tensor, setting: Tensor
     ) -> tuple[Tensor, tuple[list[Tensor], Tensor]]:
         """Read as many last characters as `setting` has. Gives their states, and the new memory."""
-        text = lines.flatten(1)
-        end = text.shape[1]
-        start = end - setting.shape[1]
-        context = [
-            functional.pad(lines[..., :-2], (2, 0), value=PAD).flatten(1),
-            functional.pad(text[:, :-1], (1, 0), value=START),
-            functional.pad(text[:, : -form.width], (form.width, 0), value=PAD),
-        ]
+        earlier = functional.pad(lines, (2, 0), value=PAD)
+        above = functional.pad(lines, (0, 0, 1, -1), value=PAD)
+        before = earlier[..., 1:-1]
+        context = [earlier[..., :-2], before.where(before != PAD, _lead(above)), above]
         entries = list(memory.entries.unbind())
 
         def recall(layer: int, new: Tensor) -> Tensor:
             entries[layer] = torch.cat([entries[layer], new], dim=3)
             return entries[layer]
 
-        bias, slots = self.attention_bias(form, memory, start, end)
-        states = self.predict(torch.stack(context, dim=2)[:, start:], setting, recall, bias)
-        return states, (entries, slots)
+        start = lines[0].numel() - setting.shape[1]
+        inside = lines.flatten(1)[:, start:] != PAD
+        bias, slots = self.attention_bias(memory, start, lines.shape[2], inside)
+        seen = torch.stack(context, dim=3).flatten(1, 2)[:, start:]
+        return self.predict(seen, setting, recall, bias), (entries, slots)
+
+
+def _lead(above: Tensor) -> Tensor:
+    """What a line's first character follows: the end of the line above, or START. [..., 1]."""
+    return above[..., -1:].masked_fill(above[..., -1:] == PAD, START)
 
 
 class _Line:
@@ -190,35 +199,46 @@ class _Line:
     """
 
     def __init__(
-        self, network: Transformer, form: Form, memory: Memory, lines: Tensor, setting: Tensor
+        self, network: Transformer, memory: Memory, lines: Tensor, setting: Tensor, inside: Tensor
     ) -> None:
         poems, done, width = lines.shape
-        self.network, self.setting, self.entries = network, setting, memory.entries
-        self.bias, _ = network.attention_bias(form, memory, done * width, (done + 1) * width)
-        self.above = lines[:, -1] if done else lines.new_full((poems, width), PAD)
-        last = self.above[:, -1] if done else lines.new_full((poems,), START)
-        self.lead = functional.pad(last[:, None, None], (1, 0), value=PAD)
+        self.network, self.entries = network, memory.entries
+        self.settings = setting[:, :, None].unbind(1)
+        bias, _ = network.attention_bias(memory, done * width, width, inside)
+        self.biases = bias[:, :, :, None].unbind(2)  # each [poems, heads, 1, entries]
+        above = lines[:, -1] if done else lines.new_full((poems, width), PAD)
+        # For each place, the context that is known before any beam: PAD where the beams decide.
+        starts = inside & ~functional.pad(inside, (1, -1))
+        known = torch.stack([torch.zeros_like(above), _lead(above) * starts, above], dim=2)
+        self.contexts = known[:, :, None].unbind(1)
         self.known = self.end = memory.slots.shape[1]
-        self.columns = torch.arange(self.known, device=lines.device)  # of `bias`, for each entry
+        self.columns = torch.arange(self.known, device=lines.device)  # of a bias, for each entry
         self.unseen = setting.new_zeros(poems, 1, self.known)  # [poems, beams, entries]: 0 or -inf
 
     def __call__(self, written: Tensor, parents: Tensor) -> Tensor:
-        poems, beams, place = written.shape
+        _, beams, place = written.shape
         start, self.end = self.end, self.end + beams
         if self.end > self.entries.shape[4]:
-            room = beams * (self.above.shape[1] - place) if place else beams
-            self.entries = functional.pad(self.entries, (0, 0, 0, room))
+            self._make_room(start, beams * (len(self.settings) - place) if place else beams)
+        layers = self.entries[:, :, :, :, : self.end].unbind()
 
         def recall(layer: int, new: Tensor) -> Tensor:
-            self.entries[layer, :, :, :, start : self.end] = new
-            return self.entries[layer, :, :, :, : self.end]
+            layers[layer].narrow(3, start, beams).copy_(new)
+            return layers[layer]
 
-        itself = torch.eye(beams, device=written.device).log().expand(poems, -1, -1)
-        self.unseen = torch.cat([self.unseen.take_along_dim(parents[..., None], 1), itself], dim=2)
+        inherited = self.unseen.gather(1, parents[..., None].expand(-1, -1, start))
+        self.unseen = functional.pad(inherited, (0, beams), value=-torch.inf)
+        self.unseen.diagonal(start, 1, 2).zero_()
         self.columns = functional.pad(self.columns, (0, beams), value=self.known + place)
-        bias = self.bias[:, :, place, None].index_select(3, self.columns) + self.unseen[:, None]
-        lead = self.lead if place == 0 else self.lead[..., :1]
-        before = torch.cat([lead.expand(-1, beams, -1), written], dim=2)[..., -2:]
-        above = self.above[:, None, place, None].expand(-1, beams, -1)
-        context = torch.cat([before, above], dim=2)
-        return self.network.predict(context, self.setting[:, place, None], recall, bias)
+        bias = self.biases[place].index_select(3, self.columns)
+        context = functional.pad(written, (2 - place, 1), value=PAD) + self.contexts[place]
+        return self.network.predict(
+            context, self.settings[place], recall, bias + self.unseen[:, None]
+        )
+
+    def _make_room(self, used: int, more: int) -> None:
+        shape = list(self.entries.shape)
+        shape[4] = used + more
+        larger = self.entries.new_empty(shape)
+        larger.narrow(4, 0, used).copy_(self.entries.narrow(4, 0, used))
+        self.entries = larger

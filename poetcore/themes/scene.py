@@ -28,10 +28,9 @@ _TERMS = {
     "晨昼暮": "晴 日暖 红日 白日 丽日",
 }
 _TIMES = {term: frozenset(times) for times, terms in _TERMS.items() for term in terms.split()}
+_TERM = re.compile("|".join(sorted(_TIMES, key=len, reverse=True)))
 # These hold a term and name no time.
-_TIMELESS = (
-    "青春 千秋 春秋 岁月 日月 年月 正月 二月 三月 四月 五月 八月 九月 十月 腊月 寿星 梅雨".split()
-)
+_NO_TIME = re.compile("青春|千秋|春秋|[岁日年正二三四五八九十腊]月|寿星|梅雨")
 
 
 class Mood(StrEnum):
@@ -92,15 +91,10 @@ class Scene(NamedTuple):
 
     def after(self, text: str) -> tuple["Scene", int]:
         """The scene once the text is written, and how often the text contradicts it."""
-        for word in _TIMELESS:
-            text = text.replace(word, "")
-        scene, clashes, at = self, 0, 0
-        while at < len(text):
-            term = text[at : at + 2] if text[at : at + 2] in _TIMES else text[at]
-            if times := _TIMES.get(term):
-                clashes += not scene.allows(times)
-                scene = scene.narrowed(times)
-            at += len(term)
+        scene, clashes = self, 0
+        for term in _TERM.findall(_NO_TIME.sub("", text)):
+            clashes += not scene.allows(_TIMES[term])
+            scene = scene.narrowed(_TIMES[term])
         return scene, clashes
 
 

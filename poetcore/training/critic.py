@@ -25,7 +25,6 @@ from poetcore.themes.subjects import word_theme
 from poetcore.writing.critic import Critic, Reading
 from poetcore.writing.desk import Desk
 from poetcore.writing.draft import Draft
-from poetcore.writing.guidance import start_guided_line
 from poetcore.writing.plan import write_brief
 
 RATINGS = Path(__file__).parent / "labels" / "line-ratings.tsv"
@@ -72,16 +71,16 @@ def _replay(desk: Desk, rated: Sequence[Rated]) -> Reading:
     memory = desk.remember_cues(drafts)
     for done in range(number):
         setting = desk.setting(drafts, done, [0])
-        memory = network.remember_line(form, memory, before[:, : done + 1], setting)
+        memory = network.remember_line(memory, before[:, : done + 1], setting)
     anchors = [found.anchor for found in rated]
-    predict = start_guided_line(
-        network, form, memory, before, desk.setting(drafts, number, anchors)
-    )
+    predict = desk.start_line(drafts, anchors, memory)
     tokens = desk.tensor([list(map(desk.vocabulary.encode, found.lines)) for found in rated])
     parents = desk.tensor(range(tokens.shape[1])).expand(len(drafts), -1)
     steps = [predict(tokens[..., :at], parents * (at > 0)) for at in range(form.width)]
     states = torch.stack(steps, dim=2)
-    fluency = network.logits(states).log_softmax(-1).take_along_dim(tokens[..., None], dim=3)
+    fluency = (
+        network.logits(states).float().log_softmax(-1).take_along_dim(tokens[..., None], dim=3)
+    )
     reading = desk.reading(drafts, anchors, tokens, states, fluency[..., 0])
     return Reading(*(torch.unflatten(field, 0, tokens.shape[:2]) for field in reading))
 

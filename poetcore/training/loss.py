@@ -17,7 +17,7 @@ _SAMPLED = 550  # at least
 
 def _setting(network: PoemNetwork, batch: Batch) -> Tensor:
     numbers = torch.arange(batch.form.lines, device=network.device)
-    setting: Tensor = network.setting(batch.form, numbers, batch.labels)
+    setting: Tensor = network.setting([batch.form], numbers, batch.labels)
     return setting
 
 
@@ -56,7 +56,7 @@ def _sampled_cross_entropy(network: PoemNetwork, states: Tensor, targets: Tensor
 
 
 def training_loss(network: PoemNetwork, batch: Batch) -> Tensor:
-    states, targets = network.lessons(batch.form, batch.lines, _setting(network, batch), batch.cues)
+    states, targets = network.lessons(batch.lines, _setting(network, batch), batch.cues)
     return _sampled_cross_entropy(network, states, targets)
 
 
@@ -65,7 +65,7 @@ def perplexity(network: PoemNetwork, batches: Iterable[Batch]) -> float:
     """Per character, every line read forward, over the whole vocabulary."""
     total, count = 0.0, 0
     for batch in batches:
-        states = network.read(batch.form, batch.lines, _setting(network, batch), batch.cues)
+        states = network.read(batch.lines, _setting(network, batch), batch.cues)
         logits = network.logits(states.flatten(0, 2))
         total += float(functional.cross_entropy(logits, batch.lines.flatten(), reduction="sum"))
         count += len(logits)

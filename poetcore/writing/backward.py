@@ -35,10 +35,10 @@ def with_heads(desk: Desk, network: HieAS2S, prompts: Sequence[Prompt]) -> list[
     results = zip(rows, lasts, found.tokens.tolist(), found.scores.tolist(), strict=True)
     for at, last, heads, scores in results:
         mask, anchor = prompts[at].options[0], prompts[at].anchor
-        options = [
-            mask.forcing(head[:last][::-1][: anchor - 1], 0)
-            for head, score in zip(heads, scores, strict=True)
-            if score > -torch.inf
-        ]
+        options = []
+        for head, score in zip(heads, scores, strict=True):
+            if score > -torch.inf:
+                options.append(mask._replace(bias=mask.bias.copy()))
+                options[-1].force(head[:last][::-1][: anchor - 1], 0)
         headed[at] = prompts[at]._replace(options=options or [mask])
     return headed

@@ -2,10 +2,11 @@
 
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from poetcore.network.model import EMBEDDING_DIM, PoemNetwork, Step
+from poetcore.network.model import PoemNetwork, Step
 from poetcore.network.vocabulary import PAD, START
 from poetcore.writing.masks import LineMask, Pairs
 from poetcore.writing.taste import PAIR_STEP
@@ -21,21 +22,31 @@ class Beams(NamedTuple):
 
 
 def _stack(options: list[list[LineMask]]) -> LineMask:
-    """Each field as [lines, options, ...], filling short lists with their last option."""
-    most = max(map(len, options))
-    masks = [found[min(at, len(found) - 1)] for found in options for at in range(most)]
-    fields = (
-        torch.unflatten(torch.stack(field), 0, (-1, most)) for field in zip(*masks, strict=True)
+    """Each field as [steps, lines * options, ...]. A short line begins with padding."""
+    most, steps = max(map(len, options)), max(len(found[0].joined) for found in options)
+    shape, tokens = (steps, len(options) * most), options[0][0].bias.shape[1]
+    stacked = LineMask(
+        np.empty((*shape, tokens), "f4"), np.zeros(shape, bool), np.zeros(shape, "i8")
     )
-    return LineMask(*fields)
+    for line, found in enumerate(options):
+        for at in range(most):
+            mask, row = found[min(at, len(found) - 1)], line * most + at
+            padding = steps - len(mask.joined)
+            for field, own in zip(stacked, mask, strict=True):
+                field[padding:, row] = own
+            stacked.bias[:padding, row] = -np.inf
+            stacked.bias[:padding, row, PAD] = 0
+    return stacked
 
 
-def _ban_repeats(scores: Tensor, written: Tensor, joined: Tensor, doubling: Tensor) -> None:
-    """No character twice, except as a 叠字 that fills a word's place. Padding may repeat."""
-    written = written.masked_fill(written == PAD, START)
-    scores.scatter_(-1, written[..., :-1], -torch.inf)
-    penalty = torch.where(joined, doubling[written[..., -1]], -torch.inf)
-    scores.scatter_add_(-1, written[..., -1:], penalty[..., None])
+def _weigh_words(
+    totals: Tensor, previous: Tensor, joined: Tensor, rule: Tensor, pairs: Pairs
+) -> None:
+    """Where a character can make a word with the one before. Only there may it double that one."""
+    totals.addcmul_(pairs.preferences.index_select(0, previous), joined * PAIR_STEP)
+    penalty = pairs.doubling[previous, None].where(joined, -torch.inf)
+    totals.scatter_add_(1, previous[:, None], penalty)
+    totals.scatter_(1, pairs.banned_after(previous, rule), -torch.inf)
 
 
 def beam_search(
@@ -50,36 +61,46 @@ def beam_search(
 
     `start` [lines] is the token that each line goes on from.
     """
-    masks = _stack(options)
-    lines, most, steps, _ = masks.bias.shape
-    line = torch.arange(lines, device=start.device)[:, None]
+    device, lines, masks = start.device, len(options), _stack(options)
+    biases, joins, rules = (torch.from_numpy(field).to(device) for field in masks)
+    has_words, most = masks.joined.any(axis=1).tolist(), biases.shape[1] // lines
 
-    # One live beam to each option. The search widens to `beams` at the first step.
-    option = torch.arange(most, device=start.device).expand(lines, -1)
-    counts = torch.tensor([len(found) for found in options], device=start.device)
-    scores = torch.where(option < counts[:, None], 0.0, -torch.inf)
-    tokens, parent = start[:, None, None].expand(-1, most, 1), torch.zeros_like(line)
-    trail = torch.zeros(lines, 1, 0, EMBEDDING_DIM + 1, device=start.device)  # states and fluency
+    # Beams are rows, each line's together. There is one to each option at first.
+    option = torch.arange(lines * most, device=device)
+    live = [0.0 if at < len(found) else -torch.inf for found in options for at in range(most)]
+    scores, tokens = biases.new_tensor(live), start.repeat_interleave(most)[:, None]
+    line = torch.arange(lines, device=device)[:, None]
+    written, parents, trail = tokens.new_empty(lines, 1, 0), torch.zeros_like(line), []
 
-    for step in range(steps):
-        previous, joined = tokens[..., -1], masks.joined[line, option, step]
+    for step, bias in enumerate(biases):
         # At the first step the options differ only in their masks, so one prediction serves.
-        states = predict(tokens[:, : parent.shape[1], 1:], parent)
-        gains = network.logits(states).log_softmax(-1)
-        gains[..., PAD] = 0  # a line that has ended pads for free
+        states = predict(written, parents)
+        gains = network.logits(states).log_softmax(2, dtype=torch.float32)
+        gains.select(2, PAD).zero_()  # padding is free
+        totals = bias.index_select(0, option).add_(scores[:, None])
+        totals.view(lines, -1, totals.shape[1]).add_(gains)
 
-        totals = masks.bias[line, option, step].add_(gains).add_(scores[..., None])
-        totals.addcmul_(pairs.preferences[previous], joined[..., None] * PAIR_STEP)
-        _ban_repeats(totals, tokens, joined, pairs.doubling)
-        totals.scatter_(
-            -1, pairs.banned_after(previous, masks.pair_rule[line, option, step]), -torch.inf
-        )
+        spent = tokens.masked_fill(tokens == PAD, START)  # padding may repeat
+        if has_words[step]:
+            joined, rule = joins[step][option, None], rules[step][option]
+            _weigh_words(totals, spent[:, -1], joined, rule, pairs)
+        totals.scatter_(1, spent[:, :-1] if has_words[step] else spent, -torch.inf)
 
-        scores, chosen = totals.flatten(1).topk(beams)
-        parent, token = chosen // totals.shape[-1], chosen % totals.shape[-1]
-        tokens = torch.cat([tokens[line, parent], token[..., None]], dim=-1)
-        option = option[line, parent]
-        parent = parent if step else torch.zeros_like(parent)
-        latest = torch.cat([states[line, parent], gains[line, parent, token, None]], dim=2)
-        trail = torch.cat([trail[line, parent], latest[:, :, None]], dim=2)
-    return Beams(tokens[..., 1:], scores, trail[..., :-1], trail[..., -1])
+        best, chosen = totals.view(lines, -1).topk(beams)
+        beam, token = chosen // totals.shape[1], (chosen % totals.shape[1]).view(-1, 1)
+        rows = beam.add(line, alpha=len(totals) // lines).view(-1)
+        tokens = torch.cat([tokens.index_select(0, rows), token], dim=1)
+        scores, option = best.view(-1), option.index_select(0, rows)
+        written, parents = tokens.view(lines, beams, -1)[..., 1:], beam if step else beam * 0
+        sources = rows if step else rows // most
+        trail.append((sources, states.flatten(0, 1), gains.flatten(0, 1)[sources, token[:, 0]]))
+
+    path, all_states, fluency = torch.arange(lines * beams, device=device), [], []
+    for sources, states, gain in reversed(trail):
+        fluency.append(gain.index_select(0, path))
+        path = sources.index_select(0, path)
+        all_states.append(states.index_select(0, path))
+    by_line = (
+        torch.stack(steps[::-1], 1).unflatten(0, (lines, beams)) for steps in (all_states, fluency)
+    )
+    return Beams(written, best, *by_line)

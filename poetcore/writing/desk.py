@@ -13,16 +13,17 @@ from poetcore import bundle as files
 from poetcore.blocklist import Blocklist
 from poetcore.bundle import Bundle
 from poetcore.network.conditions import Cue, Role, Style, pack_cues
-from poetcore.network.model import Labels, Memory
+from poetcore.network.model import Labels, Memory, Step
 from poetcore.network.packed import pack_for_writing
 from poetcore.network.storage import TrainedNetwork
-from poetcore.network.vocabulary import SPECIAL_TOKENS
+from poetcore.network.vocabulary import PAD, SPECIAL_TOKENS
 from poetcore.prosody.books import PINGSHUI, XINYUN
 from poetcore.prosody.rhymes import group_number
 from poetcore.reading.reader import Reader
 from poetcore.writing.copies import CopyFilter
 from poetcore.writing.critic import Critic, Reading
 from poetcore.writing.draft import Draft
+from poetcore.writing.guidance import start_guided_line
 from poetcore.writing.masks import Masks
 from poetcore.writing.taste import Taste, pair_preferences
 from poetcore.writing.topics import TopicSpace
@@ -36,8 +37,12 @@ def rhyme_number(draft: Draft) -> int:
     return group_number(draft.groups if settled and draft.brief.masks.book.name == PINGSHUI else ())
 
 
+def widest(drafts: Sequence[Draft]) -> int:
+    return max(draft.brief.form.width for draft in drafts)
+
+
 class Desk:
-    """A method takes drafts of one form, which all have the same number of lines so far."""
+    """A method takes drafts of any forms, which all have the same number of lines so far."""
 
     def __init__(
         self,
@@ -75,12 +80,13 @@ class Desk:
         return self._by_sound.get(char, [])
 
     def tensor(self, values: Sequence[object]) -> Tensor:
-        return torch.tensor(values, dtype=torch.int64, device=self.network.device)
+        return torch.from_numpy(np.array(values, dtype=np.int64)).to(self.network.device)
 
     def tokens(self, drafts: Sequence[Draft]) -> Tensor:
-        """[drafts, lines so far, characters]."""
-        encoded = self.tensor([self.vocabulary.encode("".join(draft.lines)) for draft in drafts])
-        return encoded.view(len(drafts), len(drafts[0].lines), drafts[0].brief.form.width)
+        """[drafts, lines so far, characters]. Short lines among long ones begin with padding."""
+        width, encode = widest(drafts), self.vocabulary.encode
+        rows = [[PAD] * (width - len(line)) + encode(line) for d in drafts for line in d.lines]
+        return self.tensor(rows).view(len(drafts), len(drafts[0].lines), width)
 
     def cues(self, words: Sequence[Sequence[tuple[str, int]]]) -> Tensor:
         """Each poem's words with their roles, packed. A word of unknown characters is left out."""
@@ -116,8 +122,15 @@ class Desk:
             self.tensor([Style.HOUSE]),
             self.tensor(anchors),
         )
-        setting: Tensor = self.network.setting(drafts[0].brief.form, self.tensor([number]), labels)
+        forms = [draft.brief.form for draft in drafts]
+        setting: Tensor = self.network.setting(forms, self.tensor([number]), labels)
         return setting
+
+    def start_line(self, drafts: Sequence[Draft], anchors: Sequence[int], memory: Memory) -> Step:
+        setting, width = self.setting(drafts, len(drafts[0].lines), anchors), widest(drafts)
+        padding = self.tensor([width - draft.brief.form.width for draft in drafts])
+        inside = self.tensor(range(width)) >= padding[:, None]
+        return start_guided_line(self.network, memory, self.tokens(drafts), setting, inside)
 
     def reading(
         self,
@@ -127,32 +140,33 @@ class Desk:
         states: Tensor,
         fluency: Tensor,
     ) -> Reading:
-        """For the critic. `tokens` is [drafts, candidates for the next line, characters]."""
-        rows = zip(drafts, anchors, tokens.cpu().numpy(), strict=True)
-        marks = torch.from_numpy(np.stack([self._marks(*row) for row in rows])).to(states)
+        """For the critic. `tokens` is [drafts of one width, candidate next lines, characters]."""
+        marks = torch.from_numpy(self._marks(drafts, anchors, tokens.cpu().numpy())).to(fluency)
         marks = torch.cat([fluency[..., None].clamp(min=-15) / 3 + 1, marks], dim=3)
         fields = states, self.network.embed(tokens), marks
-        return Reading(*(field.flatten(0, 1) for field in fields))
+        return Reading(*(field.flatten(0, 1).float() for field in fields))
 
-    def _marks(self, draft: Draft, anchor: int, tokens: NDArray[np.int64]) -> NDArray[np.float32]:
-        """Plain facts about each character: [candidates, characters, facts]."""
-        form, number, themes = draft.brief.form, len(draft.lines), draft.brief.topic.themes
-        places, keyword = np.arange(form.width), draft.keywords.get(number, "")
-        lists = [
-            "".join(theme.favoured for theme in themes),
-            "".join(image for theme in themes for image in theme.images),
-            "".join(theme.name + "".join(theme.key_phrases) for theme in themes),
-            themes[0].avoided,
-        ]
+    def _marks(
+        self, drafts: Sequence[Draft], anchors: Sequence[int], tokens: NDArray[np.int64]
+    ) -> NDArray[np.float32]:
+        """Plain facts about each character: [drafts, candidates, characters, facts]."""
+        number, places = len(drafts[0].lines), np.arange(tokens.shape[2])
+        by_draft = [(len(d.keywords.get(number, "")), d.brief.form.lines) for d in drafts]
+        keyword, lines = np.array(by_draft).T[:, :, None, None]
+        start = np.array(anchors)[:, None, None] - 1
+        hints = [draft.brief.hints[own] for draft, own in zip(drafts, tokens, strict=True)]
         facts = [
-            *((tokens[..., None] == self.vocabulary.encode(chars)).any(axis=2) for chars in lists),
+            *np.moveaxis(np.stack(hints), 3, 0),
             self.taste.staleness[tokens] / 2,
-            *np.moveaxis(self.taste.pair_uses(tokens), 2, 0),
-            (anchor - 1 <= places) & (places < anchor - 1 + len(keyword)),
-            (form.width - places) / 4,
+            *np.moveaxis(self.taste.pair_uses(tokens), 3, 0),
+            (start <= places) & (places < start + keyword),
+            (len(places) - places) / 4,
             number == 0,
-            number == form.lines - 1,
+            number == lines - 1,
             number % 2,
-            form.lines == 8 and 2 <= number < 6,
+            (lines == 8) & (2 <= number < 6),
         ]
-        return np.stack(np.broadcast_arrays(*facts), axis=2, dtype=np.float32)
+        marks = np.empty((*tokens.shape, len(facts)), dtype=np.float32)
+        for at, fact in enumerate(facts):
+            marks[..., at] = fact
+        return marks

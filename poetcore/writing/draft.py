@@ -1,6 +1,7 @@
 """A request as the writer understands it, and a poem on its way through the stages."""
 
-from dataclasses import dataclass, field, replace
+import re
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +10,7 @@ from poetcore.prosody.forms import Form, LineType
 from poetcore.themes.finder import Topic
 from poetcore.themes.scene import Scene
 from poetcore.writing.masks import Masks
+from poetcore.writing.taste import OUT_OF_PLACE
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +26,8 @@ class Brief:
     title: str  # if the user gave one
     rng: np.random.Generator
     taste: NDArray[np.float32]  # [tokens]: how much each is wanted anywhere in the poem
-    unwanted: tuple[str, ...]  # words that no new line may hold
+    hints: NDArray[np.bool_]  # [tokens, kinds]: how each belongs to the themes, for the critic
+    unwanted: re.Pattern[str]  # words that no new line may hold
 
     def is_open(self, line: int) -> bool:
         return len(self.kept[line]) < self.form.width
@@ -42,12 +45,19 @@ class Draft:
     anchor: int = 0  # where the latest line's keyword starts, from 1
     merit: float = 0.0  # of the lines so far
 
-    def with_line(self, line: str) -> "Draft":
+    def with_line(self, line: str, anchor: int = 0, score: float = 0) -> "Draft":
         groups = self.groups
         if self.pattern[len(self.lines)].rhymes:
             groups = groups & self.brief.masks.groups_of(line[-1]) or groups
-        scene = self.scene.after(line)[0]
-        return replace(self, lines=(*self.lines, line), groups=groups, scene=scene)
+        scene, clashes = self.scene.after(line)
+        lines, merit = (*self.lines, line), self.merit + score - OUT_OF_PLACE * clashes
+        return Draft(
+            self.brief, self.pattern, groups, scene, self.keywords, self.title, lines, anchor, merit
+        )
+
+    @property
+    def is_whole(self) -> bool:
+        return len(self.lines) == self.brief.form.lines
 
     @property
     def spent(self) -> str:

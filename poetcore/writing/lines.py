@@ -3,22 +3,22 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import product
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
+from torch import Tensor
 
 from poetcore.network.model import Memory
 from poetcore.network.vocabulary import START
 from poetcore.prosody.checker import LOOSE_PARALLELISM
-from poetcore.writing.beam import beam_search
+from poetcore.writing.beam import Beams, beam_search
 from poetcore.writing.desk import Desk
 from poetcore.writing.draft import Brief, Draft
-from poetcore.writing.guidance import start_guided_line
-from poetcore.writing.masks import LineMask
+from poetcore.writing.masks import Floats, LineMask
 from poetcore.writing.plan import line_templates, ways_to_place
-from poetcore.writing.taste import OUT_OF_PLACE
 
 _CRITIC = 12.0  # a point of its rating, in units of log probability
 _RELEVANCE = 2.0
@@ -49,18 +49,17 @@ def answered_line(draft: Draft, number: int) -> str:
     return ""
 
 
-def _preference(desk: Desk, draft: Draft, chance: NDArray[np.float32]) -> torch.Tensor:
+def _preference(desk: Desk, draft: Draft, chance: NDArray[np.float32]) -> NDArray[np.float32]:
     brief, number = draft.brief, len(draft.lines)
-    answers = answered_line(draft, number)
-    by_place = desk.taste.for_line(brief.taste, draft.scene, answers, brief.form.width) + chance
+    answers, width = answered_line(draft, number), brief.form.width
+    by_place = desk.taste.for_line(brief.taste + chance, draft.scene, draft.spent, answers, width)
     if draft.pattern[number].rhymes and draft.rhyme_chars:
         by_place[-1, desk.sounding_like(draft.rhyme_chars[-1])] += _SOUNDS_ALIKE
-    return torch.from_numpy(by_place).to(desk.network.device)
+    return by_place
 
 
 def prompt_for(desk: Desk, draft: Draft) -> Prompt:
     brief, number = draft.brief, len(draft.lines)
-    masks, kept, encode = brief.masks, brief.kept[number], desk.vocabulary.encode
     chance = desk.taste.chance(brief.rng)
     preference = _preference(desk, draft, chance)
     keyword, at, shapes = draft.keywords.get(number, ""), -1, line_templates(draft, number)
@@ -68,15 +67,11 @@ def prompt_for(desk: Desk, draft: Draft) -> Prompt:
         ways = ways_to_place(draft, number, keyword)
         at = list(ways)[brief.rng.integers(len(ways))]
         shapes = ways[at]
-    options = [masks.line(shape, set(draft.groups), draft.spent, preference) for shape in shapes]
-    for text, start in ((kept, 0), (keyword, at)):
-        options = [mask.forcing(encode(text), start) if text else mask for mask in options]
+    options = [brief.masks.line(shape, draft.groups, preference) for shape in shapes]
+    for mask, (text, start) in product(options, ((brief.kept[number], 0), (keyword, at))):
+        if text:
+            mask.force(desk.vocabulary.encode(text), start)
     return Prompt(draft, at + 1, options, chance)
-
-
-def _extended(draft: Draft, line: str, anchor: int, score: float) -> Draft:
-    merit = draft.merit + score - OUT_OF_PLACE * draft.scene.after(line)[1]
-    return replace(draft.with_line(line), anchor=anchor, merit=merit)
 
 
 def _is_allowed(desk: Desk, draft: Draft) -> bool:
@@ -86,50 +81,64 @@ def _is_allowed(desk: Desk, draft: Draft) -> bool:
     differences = sum(old != new for old, new in zip(brief.replaced, line, strict=False))
     return (
         (not brief.replaced or differences >= 3)
-        and not any(term in chosen for term in brief.unwanted)
+        and not brief.unwanted.search(chosen)
         and not desk.blocklist.holds_poem(whole)
     )
 
 
+def _judged(desk: Desk, prompts: Sequence[Prompt], found: Beams) -> Tensor:
+    """The scores, with the critic's. It reads whole lines, so each width is read apart."""
+    scores, widths = found.scores.clone(), [prompt.draft.brief.form.width for prompt in prompts]
+    for width in set(widths):
+        rows = [at for at, own in enumerate(widths) if own == width]
+        drafts, anchors = [prompts[at].draft for at in rows], [prompts[at].anchor for at in rows]
+        index = desk.tensor(rows)
+        fields = (
+            f[:, :, -width:].index_select(0, index)
+            for f in (found.tokens, found.states, found.fluency)
+        )
+        ratings = desk.critic(desk.reading(drafts, anchors, *fields))
+        scores.index_add_(0, index, ratings.view(len(rows), -1), alpha=_CRITIC)
+    return scores
+
+
+def _drafts_of(desk: Desk, prompt: Prompt, beams: NDArray[np.int64], scores: Floats) -> list[Draft]:
+    draft, anchor, _, chance = prompt
+    head, beams = draft.brief.kept[len(draft.lines)], beams[:, -draft.brief.form.width :]
+    # Chance proposes lines, and has no say in choosing among them.
+    luck, keyword = chance[beams], draft.keywords.get(len(draft.lines), "")
+    luck[:, : len(head)] = luck[:, anchor - 1 : anchor - 1 + len(keyword)] = 0
+    lines: dict[str, float] = {}
+    for tokens, score in zip(beams.tolist(), (scores - luck.sum(axis=1)).tolist(), strict=True):
+        if score > -np.inf:
+            lines.setdefault(head + desk.vocabulary.decode(tokens[len(head) :]), score)
+    return [draft.with_line(line, anchor, score) for line, score in lines.items()]
+
+
 def search(desk: Desk, prompts: Sequence[Prompt], memory: Memory, beams: int) -> list[Candidate]:
     """Every new line that is legal, allowed and not in the corpus."""
-    drafts, brief = [prompt.draft for prompt in prompts], prompts[0].draft.brief
-    anchors = [prompt.anchor for prompt in prompts]
-    setting = desk.setting(drafts, len(drafts[0].lines), anchors)
+    drafts = [prompt.draft for prompt in prompts]
     found = beam_search(
         desk.network,
-        start_guided_line(desk.network, brief.form, memory, desk.tokens(drafts), setting),
+        desk.start_line(drafts, [prompt.anchor for prompt in prompts], memory),
         desk.tensor([START] * len(prompts)),
         [prompt.options for prompt in prompts],
-        brief.masks.pairs(backward=False),
+        drafts[0].brief.masks.pairs(backward=False),
         beams,
     )
-    reading = desk.reading(drafts, anchors, found.tokens, found.states, found.fluency)
-    judged = found.scores + _CRITIC * desk.critic(reading).view_as(found.scores)
-    candidates = []
-    rows = zip(prompts, found.tokens.tolist(), judged.tolist(), strict=True)
-    for parent, ((draft, anchor, _, chance), lines, scores) in enumerate(rows):
-        head, seen = draft.brief.kept[len(draft.lines)], set()
-        for tokens, score in zip(lines, scores, strict=True):
-            line = head + desk.vocabulary.decode(tokens[len(head) :])
-            if score > -np.inf and line not in seen:
-                seen.add(line)
-                # Chance proposes lines, and has no say in choosing among them.
-                forced = range(
-                    anchor - 1, anchor - 1 + len(draft.keywords.get(len(draft.lines), ""))
-                )
-                free = [at for at in range(len(head), len(line)) if at not in forced]
-                luck = sum(float(chance[tokens[at]]) for at in free)
-                candidates.append(Candidate(parent, _extended(draft, line, anchor, score - luck)))
+    tokens, scores = found.tokens.cpu().numpy(), _judged(desk, prompts, found).cpu().numpy()
+    candidates = [
+        Candidate(parent, draft)
+        for parent, prompt in enumerate(prompts)
+        for draft in _drafts_of(desk, prompt, tokens[parent], scores[parent])
+    ]
     copied = desk.copies.holds([draft.lines[-1] for _, draft in candidates])
     fresh = [candidate for candidate, old in zip(candidates, copied, strict=True) if not old]
     return [candidate for candidate in fresh if _is_allowed(desk, candidate.draft)]
 
 
-def keep_given(drafts: Sequence[Draft]) -> list[Candidate]:
-    """For a line that the user gave whole."""
-    lines = [draft.brief.kept[len(draft.lines)] for draft in drafts]
-    return [Candidate(at, _extended(d, lines[at], 0, 0)) for at, d in enumerate(drafts)]
+def _has_just_answered(draft: Draft) -> bool:
+    return draft.brief.form.lines == 8 and len(draft.lines) in (4, 6)
 
 
 def weigh(desk: Desk, candidates: Sequence[Candidate]) -> list[Candidate]:
@@ -144,11 +153,10 @@ def weigh(desk: Desk, candidates: Sequence[Candidate]) -> list[Candidate]:
         words = list({word: None for at in rows for word in cut[at]})
         by_word = dict(zip(words, desk.topics.relevance([title], words)[0], strict=True))
         gains[rows] += _RELEVANCE * np.log([max(map(by_word.__getitem__, cut[at])) for at in rows])
-    if drafts and len(drafts[0].lines) in (4, 6) and drafts[0].brief.form.lines == 8:
-        scores = desk.segmenter.parallelism([draft.lines[-2:] for draft in drafts])
-        gains += _PARALLELISM * np.log(scores + 1e-4) - _NOT_PARALLEL * (
-            scores < 2 * LOOSE_PARALLELISM
-        )
+    if answers := [at for at, draft in enumerate(drafts) if _has_just_answered(draft)]:
+        scores = desk.segmenter.parallelism([drafts[at].lines[-2:] for at in answers])
+        loose = scores < 2 * LOOSE_PARALLELISM
+        gains[answers] += _PARALLELISM * np.log(scores + 1e-4) - _NOT_PARALLEL * loose
     return [
         Candidate(parent, replace(draft, merit=draft.merit + gain))
         for (parent, draft), gain in zip(candidates, gains.tolist(), strict=True)
@@ -163,5 +171,5 @@ def select(candidates: Sequence[Candidate], most: int) -> list[Candidate]:
         cost = _SIBLING * siblings[candidate.parent]
         by_brief[candidate.draft.brief].append((cost - candidate.draft.merit, candidate))
         siblings[candidate.parent] += 1
-    ranked = (sorted(own, key=lambda pair: pair[0])[:most] for own in by_brief.values())
-    return [candidate for own in ranked for _, candidate in own]
+    ranked = ([found for _, found in sorted(own, key=itemgetter(0))] for own in by_brief.values())
+    return [found for own in ranked for found in own[: 1 if own[0].draft.is_whole else most]]

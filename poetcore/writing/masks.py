@@ -1,13 +1,14 @@
 """The rules of verse as masks over the vocabulary."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
-from functools import cache, partial
+from collections.abc import Collection, Sequence, Set
+from functools import cache, lru_cache, partial
 from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from poetcore.errors import InputError
@@ -21,27 +22,29 @@ _DOUBLING_PENALTY = 1.5  # unchecked, the network opens every other line with a 
 _PAIR_RULES = {"".join(tones): rule for rule, tones in enumerate(product("xPZ", repeat=2))}
 
 
+Floats = NDArray[np.float32]
+
+
 class LineMask(NamedTuple):
-    """One way to write a line, by step."""
+    """One way to write a line, by step. It stays on the host until a whole batch is ready."""
 
-    bias: Tensor  # [steps, tokens]: -inf where banned, and elsewhere a preference
-    joined: Tensor  # [steps]: whether this character and the one before can be one word
-    pair_rule: Tensor  # [steps]: the tones asked of those two
+    bias: Floats  # [steps, tokens]: -inf where banned, and elsewhere a preference
+    joined: NDArray[np.bool_]  # [steps]: whether this character and the one before can be one word
+    pair_rule: NDArray[np.int64]  # [steps]: the tones asked of those two
 
-    def forcing(self, tokens: Sequence[int], at: int) -> "LineMask":
-        bias = self.bias.clone()
-        bias[at : at + len(tokens)] = -torch.inf
-        bias[range(at, at + len(tokens)), list(tokens)] = 0
-        return self._replace(bias=bias)
+    def force(self, tokens: Sequence[int], at: int) -> None:
+        self.bias[at : at + len(tokens)] = -np.inf
+        self.bias[range(at, at + len(tokens)), tokens] = 0
 
     def backward(self, last: int, steps: int) -> "LineMask":
         """For writing leftwards from place `last` to the line's start, and then padding."""
-        order = torch.arange(last - 1, last - 1 - steps, -1, device=self.bias.device)
-        place, inside = order.clamp(min=0), order >= 0
+        order = np.arange(last - 1, last - 1 - steps, -1)
+        place, inside = order.clip(min=0), order >= 0
         mask = LineMask(
             self.bias[place], self.joined[place + 1] & inside, self.pair_rule[place + 1] * inside
         )
-        return mask.forcing([PAD] * (steps - last), last)
+        mask.force([PAD] * (steps - last), last)
+        return mask
 
 
 def _clashes(reading: str, asked: str) -> bool:
@@ -106,7 +109,6 @@ class Masks:
         """`doubles` are the characters that poets write as 叠字."""
         self.book, self._doubles = book, doubles
         self._vocabulary, self._word_tones = vocabulary, book.word_tones
-        self._device = pair_preferences.device
         self._tones = writable_tones(book, vocabulary)
         self._groups = {char: book.usual.groups.get(char, "") for char in self._tones}
         self._by_tone = {
@@ -117,19 +119,20 @@ class Masks:
         for char, groups in self._groups.items():
             for group in groups:
                 self._members[group].append(char)
-        self._by_group = {group: self._only(chars) for group, chars in self._members.items()}
-        doubling = self._only(list(doubles)) - _DOUBLING_PENALTY
+        self._by_template, self._by_groups = cache(self._template_mask), lru_cache(self._rhymes)
+        costs = self._only(list(doubles)) - _DOUBLING_PENALTY
+        doubling = torch.from_numpy(costs).to(pair_preferences.device)
         self.pairs = cache(partial(Pairs, book.word_tones, vocabulary, doubling, pair_preferences))
 
     @property
     def writable(self) -> Collection[str]:
         return self._tones
 
-    def _only(self, chars: list[str]) -> Tensor:
+    def _only(self, chars: list[str]) -> Floats:
         mask = np.full(len(self._vocabulary), -np.inf, dtype=np.float32)
         mask[self._vocabulary.encode("".join(chars))] = 0
         mask[:SPECIAL_TOKENS] = -np.inf
-        return torch.from_numpy(mask).to(self._device)
+        return mask
 
     def _takes(self, char: str, tone: str, stressed: bool) -> bool:
         """The network has learned which sense of a polyphone suits a stressed place. Elsewhere
@@ -151,8 +154,8 @@ class Masks:
         """Of a user's own character that the bot would not write, any that the book lists."""
         return set(self._groups.get(char) or self.book.listed.groups.get(char, ""))
 
-    def rhymes(self, groups: Iterable[str]) -> Tensor:
-        return torch.stack([self._by_group[group] for group in groups]).amax(dim=0)
+    def _rhymes(self, groups: frozenset[str]) -> Floats:
+        return self._only([char for group in groups for char in self._members[group]])
 
     def takes_head(self, char: str, template: str) -> bool:
         return (
@@ -161,7 +164,7 @@ class Masks:
             or (self.book.listed.tones.get(char) == template[0])
         )
 
-    def admits(self, phrase: str, at: int, template: str, groups: set[str]) -> bool:
+    def admits(self, phrase: str, at: int, template: str, groups: Set[str]) -> bool:
         """Whether a line of this template can hold the phrase at that place."""
         width, end = len(template), at + len(phrase)
         words = [(place, phrase[place - at : place - at + 2]) for place in word_places(width)]
@@ -180,20 +183,23 @@ class Masks:
             and (end < width or template[-1] == "Z" or bool(self.groups_of(phrase[-1]) & groups))
         )
 
-    def line(self, template: str, groups: set[str], used: str, preference: Tensor) -> LineMask:
-        """A line that follows the template, rhymes in `groups` if it ends level, and takes none
-        of the `used` characters. `preference` is [width, tokens].
-        """
+    def _template_mask(self, template: str) -> LineMask:
         width = len(template)
         stressed = stressed_places(width)
-        bias = preference + torch.stack(
-            [self._by_tone[tone, place in stressed] for place, tone in enumerate(template)]
-        )
-        if template[-1] == "P":
-            bias[-1] += self.rhymes(groups)
-        bias[:, self._vocabulary.encode(used)] = -torch.inf
+        bias = [self._by_tone[tone, place in stressed] for place, tone in enumerate(template)]
         joined = [place - 1 in word_places(width) for place in range(width)]
         rules = [
             _PAIR_RULES[template[at - 1 : at + 1]] if on else 0 for at, on in enumerate(joined)
         ]
-        return LineMask(bias, *(torch.tensor(row, device=self._device) for row in (joined, rules)))
+        return LineMask(*map(np.array, (bias, joined, rules)))
+
+    def line(self, template: str, groups: frozenset[str], preference: Floats) -> LineMask:
+        """A line that follows the template, and rhymes in `groups` if it ends level.
+
+        `preference` is [width, tokens].
+        """
+        mask = self._by_template(template)
+        bias = preference + mask.bias
+        if template[-1] == "P":
+            bias[-1] += self._by_groups(groups)
+        return mask._replace(bias=bias)

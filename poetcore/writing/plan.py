@@ -1,5 +1,6 @@
 """Turns a request into a brief, and plans drafts: a tone pattern, and a line for each subject."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -59,6 +60,7 @@ def write_brief(desk: Desk, request: Request, topic: Topic, rng: np.random.Gener
         named = " ".join(word for t in topic.themes for word in t.key_phrases + t.images)
         unwanted += wrong_for_person(topic.subject, named) if festive else []
     unwanted = [term for term in unwanted if term not in own] + desk.blocklist.words
+    hints, banned = desk.taste.hints(topic), "".join(term for term in unwanted if len(term) == 1)
     return Brief(
         form=form,
         topic=topic,
@@ -68,8 +70,9 @@ def write_brief(desk: Desk, request: Request, topic: Topic, rng: np.random.Gener
         replaced=replaced,
         title=normalise(request.title) or (topic.subject if reads_as_title(topic.subject) else ""),
         rng=rng,
-        taste=desk.taste.for_poem(topic, "".join(term for term in unwanted if len(term) == 1), rng),
-        unwanted=tuple(unwanted),
+        taste=desk.taste.for_poem(hints, topic.mood, banned, rng),
+        hints=hints,
+        unwanted=re.compile("|".join(map(re.escape, unwanted)) or "(?!)"),
     )
 
 
@@ -89,7 +92,7 @@ def ways_to_place(draft: Draft, number: int, phrase: str) -> dict[int, list[str]
         at: [
             template
             for template in line_templates(draft, number)
-            if draft.brief.masks.admits(phrase, at, template, set(draft.groups))
+            if draft.brief.masks.admits(phrase, at, template, draft.groups)
         ]
         for at in places.get(len(phrase), ())
         if at >= len(head)
@@ -134,7 +137,7 @@ def _usable(draft: Draft, phrases: Sequence[str]) -> Iterator[str]:
         phrase
         for phrase in phrases
         if spent.isdisjoint(phrase)
-        and not any(term in phrase for term in brief.unwanted)
+        and not brief.unwanted.search(phrase)
         and not draft.scene.after(phrase)[1]
     )
 

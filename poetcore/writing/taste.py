@@ -57,26 +57,40 @@ class Taste:
         uses = np.stack([counts @ REESTIMATED_WEIGHTS, counts.sum(axis=-1)], axis=-1)
         return np.asarray(np.log1p(uses) / 4)
 
-    def for_poem(self, topic: Topic, banned: str, rng: np.random.Generator) -> NDArray[np.float32]:
+    def for_poem(
+        self, hints: NDArray[np.bool_], mood: Mood, banned: str, rng: np.random.Generator
+    ) -> NDArray[np.float32]:
         """[tokens]. Each seed has likings of its own, or all would choose the same best lines."""
-        favoured = "".join(theme.favoured for theme in topic.themes)
-        images = "".join(image for theme in topic.themes for image in theme.images)
+        favoured, pictured, _, avoided = hints.T
         taste: NDArray[np.float32] = _WHIM * self.chance(rng) - _FRESHNESS * self.staleness
-        taste[self._encode(favoured)] += _FAVOUR
-        taste[self._encode(images)] += _IMAGERY
-        taste[self._encode(topic.themes[0].avoided)] -= _AVOIDANCE
-        if topic.mood != Mood.SAD:
-            taste[self._encode("".join(set(GRIM).difference(images)))] -= OUT_OF_PLACE
+        taste += _FAVOUR * favoured + _IMAGERY * pictured - _AVOIDANCE * avoided
+        if mood != Mood.SAD:
+            grim = self._encode(GRIM)
+            taste[grim] -= OUT_OF_PLACE * ~pictured[grim]
         taste[self._encode(banned)] = -np.inf
         return taste
 
+    def hints(self, topic: Topic) -> NDArray[np.bool_]:
+        """[tokens, 4]: whether the themes favour each, picture it, are named by it, or avoid it."""
+        themes, hints = topic.themes, np.zeros((len(self.staleness), 4), dtype=bool)
+        lists = [
+            "".join(theme.favoured for theme in themes),
+            "".join(image for theme in themes for image in theme.images),
+            "".join(theme.name + "".join(theme.key_phrases) for theme in themes),
+            themes[0].avoided,
+        ]
+        for column, chars in zip(hints.T, lists, strict=True):
+            column[self._encode(chars)] = True
+        return hints
+
     def for_line(
-        self, taste: NDArray[np.float32], scene: Scene, answers: str, width: int
+        self, taste: NDArray[np.float32], scene: Scene, spent: str, answers: str, width: int
     ) -> NDArray[np.float32]:
         """[width, tokens]. `answers` is the line that this one must parallel, if any."""
         by_place = np.tile(taste, (width, 1))
         clashing = "".join(term for term in ruled_out(scene) if len(term) == 1)
         by_place[:, self._encode(clashing)] -= OUT_OF_PLACE
+        by_place[:, self._encode(spent)] = -np.inf
         if answers:
             by_place += _ANSWERING * (self._pairing[self._encode(answers)] @ self._pairing.T)
         return by_place

@@ -20,7 +20,7 @@ def choose_titles(desk: Desk, drafts: Sequence[Draft]) -> list[Draft]:
             for title in theme.titles
             if title not in draft.lines[0]
             and not draft.scene.after(title)[1]
-            and not any(term in title for term in brief.unwanted)
+            and not brief.unwanted.search(title)
         ] or [theme.name]
         words = [word for line in cut for word in line]
         best = titles[int(desk.topics.relevance(titles, words).sum(axis=1).argmax())]
