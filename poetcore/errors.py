@@ -11,3 +11,6 @@ class ModelUnavailableError(RuntimeError):
 
 class ModelLoadingError(ModelUnavailableError):
     """The model is on its way, so the same request will work later."""
+
+
+Refusal = InputError | ModelUnavailableError

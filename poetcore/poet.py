@@ -7,6 +7,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import torch
@@ -15,12 +16,12 @@ from threadpoolctl import ThreadpoolController
 from poetcore import bundle as files
 from poetcore.blocklist import Blocklist
 from poetcore.bundle import Bundle
-from poetcore.errors import InputError, ModelUnavailableError
+from poetcore.errors import InputError, ModelUnavailableError, Refusal
 from poetcore.network.storage import best_device
 from poetcore.poem import Poem
 from poetcore.reading.reader import Reader
 from poetcore.request import EFFORTS, Effort, Photo, Request, read_photo
-from poetcore.themes.finder import ThemeFinder
+from poetcore.themes.finder import Look, ThemeFinder
 from poetcore.themes.lexicon import Lexicon
 from poetcore.themes.photos import Recognition
 from poetcore.themes.siglip import Siglip
@@ -32,9 +33,15 @@ from poetcore.writing.plan import plan_draft, write_brief
 from poetcore.writing.stages import write_drafts
 from poetcore.writing.title import choose_titles
 
-Refusal = InputError | ModelUnavailableError
+T = TypeVar("T")
 _DRAFTS_AT_ONCE = {"cpu": 32, "cuda": 512}  # bounds the memory that a long list takes
 _WIDER_TRIES = 2
+
+
+def _unless_refused(result: T | Refusal) -> T:
+    if isinstance(result, Refusal):
+        raise result
+    return result
 
 
 class Poet:
@@ -80,10 +87,22 @@ class Poet:
         blocked = Blocklist.read(Path(blocklist)) if blocklist else Blocklist()
         return cls(opened, themes, best_device(device), stock_words, blocked, vision)
 
+    def batch_size(self, effort: str) -> int:
+        """How many requests are decoded at once."""
+        return _DRAFTS_AT_ONCE[self.device.type] // EFFORTS[effort].drafts
+
     def recognize(self, photo: Photo, count: int = 10) -> list[Recognition]:
         """The themes that the photo shows, best first."""
+        return _unless_refused(self.recognize_all([read_photo(photo)], count)[0])
+
+    def recognize_all(
+        self, photos: Sequence[bytes], count: int = 10
+    ) -> list[list[Recognition] | Refusal]:
         with self._numpy_threads.limit(limits=1):
-            return self._finder.recognize(read_photo(photo), count)
+            return [
+                self._finder.recognize(look, count) if isinstance(look, Look) else look
+                for look in self._finder.look_at(photos)
+            ]
 
     def write(
         self,
@@ -120,10 +139,7 @@ class Poet:
         return self.answer(Request.rewriting(poem, line, seed=seed, effort=effort))
 
     def answer(self, request: Request) -> Poem:
-        [result] = self.write_all([request])
-        if isinstance(result, Exception):
-            raise result
-        return result
+        return _unless_refused(self.write_all([request])[0])
 
     def write_all(self, requests: Sequence[Request]) -> list[Poem | Refusal]:
         """Decode the requests together. One that cannot be met gets its error, and fails alone."""
@@ -131,19 +147,22 @@ class Poet:
         with torch.inference_mode(), self._numpy_threads.limit(limits=1):
             return self._write_all(seeded)
 
-    def brief(self, request: Request) -> Brief:
+    def brief(self, request: Request, look: Look | None = None) -> Brief:
         typed = [request.words, request.acrostic, request.title, *request.lines]
         if any(map(self.desk.blocklist.holds, typed)) or self.desk.blocklist.holds_poem(typed[3:]):
             raise InputError("This bot does not write on that. Please ask for something else.")
-        topic = self._finder.find(request)
+        topic = self._finder.find(request, look)
         return write_brief(self.desk, request, topic, np.random.default_rng(request.seed))
 
     def _write_all(self, requests: Sequence[Request]) -> list[Poem | Refusal]:
         results: dict[int, Poem | Refusal] = {}
         batches: dict[tuple[Effort, Hashable], dict[int, list[Draft]]] = defaultdict(dict)
+        photos = {at: r.photo for at, r in enumerate(requests) if r.photo and not r.themes}
+        looks = dict(zip(photos, self._finder.look_at(list(photos.values())), strict=True))
         for at, request in enumerate(requests):
             try:
-                brief, effort = self.brief(request), EFFORTS[request.effort]
+                brief = self.brief(request, _unless_refused(looks.get(at)))
+                effort = EFFORTS[request.effort]
                 width = 0 if self.desk.network.mixes_widths else brief.form.width
                 batches[effort, (request.book, width)][at] = self._plans(brief, effort)
             except (InputError, ModelUnavailableError) as error:

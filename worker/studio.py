@@ -11,10 +11,13 @@ from poetcore.errors import InputError, ModelLoadingError
 from poetcore.poem import Poem
 from poetcore.poet import Poet
 from poetcore.prosody.pinyin import read_aloud
+from poetcore.request import Request
 from poetcore.text import Text
 from worker.jobs import Job, Writer
 from worker.settings import WorkerSettings
 from worker.store.claims import Claims, Written
+
+_WARM_UP = Request.of("春天的明月", effort="fast", script="traditional")
 
 log = logging.getLogger(__name__)
 
@@ -39,6 +42,7 @@ def is_in_arm_b(experiment: str, author: str, share: float) -> bool:
 class Studio:
     def __init__(self, arms: list[Arm], painter: Painter | None, settings: WorkerSettings) -> None:
         self._arms, self._painter, self._settings = arms, painter, settings
+        self.batch_size = arms[0].poet.batch_size(arms[0].effort)
 
     @classmethod
     def open(cls, settings: WorkerSettings) -> "Studio":
@@ -54,6 +58,7 @@ class Studio:
             effort_b = settings.effort_b or settings.effort
             arms = [Arm(poet, settings.effort, f"{name}/A"), Arm(other, effort_b, f"{name}/B")]
         for arm in arms:
+            arm.poet.write_all([_WARM_UP])  # so that the first user does not wait for the tables
             log.info("Bundle %s is loaded on %s %s", arm.poet.bundle.version, poet.device, arm.name)
         try:
             painter = Painter(settings.font)

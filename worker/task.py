@@ -1,5 +1,6 @@
 """The Celery worker. Only its pool children import torch, since torch does not survive a fork."""
 
+import gc
 import logging
 import os
 import socket
@@ -19,8 +20,6 @@ from worker.store.claims import HEARTBEAT_SECONDS, Claims
 
 if TYPE_CHECKING:
     from worker.studio import Studio
-
-BATCH_JOBS = 8
 
 log = logging.getLogger(__name__)
 
@@ -44,6 +43,7 @@ class _PoolChild:
         from worker.studio import Studio
 
         studio = Studio.open(self._settings)
+        gc.freeze()  # or each full collection would walk all of torch, in someone's poem
         threading.Thread(target=self._beat, name="heartbeat", daemon=True).start()
         return studio
 
@@ -62,7 +62,7 @@ class _PoolChild:
     def write_batch(self) -> None:
         studio = self._studio
         try:
-            jobs, left = self._claims.claim(BATCH_JOBS)
+            jobs, left = self._claims.claim(studio.batch_size)
             if left:  # for an idle worker, or else for this one next
                 self._publisher.send_task(WRITE_TASK)
             studio.answer(self._claims, jobs)

@@ -1,5 +1,6 @@
 """`poetcore write`."""
 
+import gc
 import json
 import sys
 from argparse import Namespace
@@ -55,7 +56,10 @@ def _write(options: Namespace) -> None:
         painter = Painter(options.font)
         if options.photo and options.card.exists() and options.card.samefile(options.photo):
             raise InputError("The card would overwrite the photo. Give it another name.")
+    gc.disable()  # importing torch makes no garbage, and collecting is a fifth of the wait
     poem = load_poet(options).answer(request)
+    gc.freeze()
+    gc.enable()
     print(json.dumps(poem.as_dict(), ensure_ascii=False) if options.json else poem, flush=True)
     for note in () if options.json else poem.notes:
         print(note.text, file=sys.stderr)

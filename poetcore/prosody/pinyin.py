@@ -1,5 +1,7 @@
 """How to read a poem aloud in Mandarin."""
 
+from functools import lru_cache
+
 from pypinyin import Style, lazy_pinyin
 from pypinyin.constants import PHRASES_DICT
 
@@ -27,6 +29,7 @@ _IN_VERSE = {
 _OF_THE_NIGHT = frozenset("二三四五残初漏深阑鼓")  # beside these, 更 is a watch
 
 
+@lru_cache(maxsize=20_000)
 def _word(word: str, tones: str) -> list[str]:
     readings = lazy_pinyin(word, Style.TONE)
     for at, (char, tone) in enumerate(zip(word, tones, strict=True)):

@@ -1,16 +1,18 @@
 """Decides what a poem is about: by the lexicon where it can, and else by embedding."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from poetcore import bundle as files
 from poetcore.blocklist import Blocklist
 from poetcore.bundle import Bundle
-from poetcore.errors import InputError
+from poetcore.errors import InputError, ModelUnavailableError, Refusal
 from poetcore.poem import Note, NoteKind
 from poetcore.request import Request
 from poetcore.script import normalise
@@ -42,6 +44,21 @@ class Topic:
         """A sorrow that the user names outweighs a glad subject: the cat has died."""
         moods = {theme.mood for theme in self.themes}
         return next(mood for mood in (Mood.SAD, Mood.GLAD, Mood.PLAIN) if mood in moods)
+
+
+class Look(NamedTuple):
+    """At a photo."""
+
+    vector: Vector
+    is_blank: bool
+
+
+def _pixels(photo: bytes) -> NDArray[np.uint8]:
+    from PIL.Image import Resampling
+
+    from poetcore.themes.pictures import open_picture
+
+    return np.asarray(open_picture(photo, SIDE).resize((SIDE, SIDE), Resampling.BILINEAR))
 
 
 class _Sight(NamedTuple):
@@ -79,17 +96,26 @@ class ThemeFinder:
     def _meanings(self) -> Embedded:
         return Embedded.load(self._bundle.file(files.THEME_EMBEDDINGS), "words")
 
-    def _look(self, photo: bytes) -> tuple[Vector, bool]:
-        """The photo's embedding, and whether it is blank."""
-        from poetcore.themes.pictures import open_picture
+    def look_at(self, photos: Sequence[bytes]) -> list[Look | Refusal]:
+        """All in one batch. One that cannot be read gets its error."""
+        pixels, errors = {}, dict[int, Look | Refusal]()
+        for at, photo in enumerate(photos):
+            try:
+                pixels[at] = _pixels(photo)
+            except InputError as error:
+                errors[at] = error
+        try:
+            vectors = self._siglip.embed_pictures(list(pixels.values())) if pixels else []
+        except ModelUnavailableError as error:
+            return [errors.get(at, error) for at in range(len(photos))]
+        looks = {
+            at: Look(vector, bool(own[::4, ::4].std(axis=(0, 1)).max() < _BLANK_SPREAD))
+            for (at, own), vector in zip(pixels.items(), vectors, strict=True)
+        }
+        return [looks.get(at) or errors[at] for at in range(len(photos))]
 
-        picture = open_picture(photo, SIDE)
-        spread = np.asarray(picture.resize((64, 64))).std(axis=(0, 1)).max()
-        return self._siglip.embed_pictures([picture])[0], bool(spread < _BLANK_SPREAD)
-
-    def recognize(self, photo: bytes, count: int) -> list[Recognition]:
-        vector, _ = self._look(photo)
-        return list(islice(self._sights.subjects.rank(vector, self._lexicon), count))
+    def recognize(self, look: Look, count: int) -> list[Recognition]:
+        return list(islice(self._sights.subjects.rank(look.vector, self._lexicon), count))
 
     def _allowed(self, themes: list[Theme]) -> list[Theme]:
         return [theme for theme in themes if not self._blocklist.holds(theme.name)]
@@ -114,8 +140,8 @@ class ThemeFinder:
             first = replace(first, key_phrases=[request.phrase], related=first.phrases)
         return self._allowed([first, *others])
 
-    def _see(self, photo: bytes) -> _Sight | None:
-        vector, blank = self._look(photo)
+    def _see(self, look: Look) -> _Sight | None:
+        vector, blank = look
         if blank or self._sights.is_unreadable(vector):
             return None
         around = self._sights.surroundings(vector)
@@ -123,8 +149,8 @@ class ThemeFinder:
         others = [theme for theme in self._named(*zip(around.themes)) if not theme.overlaps(first)]
         return _Sight([first, *others], runners_up, around.times)
 
-    def find(self, request: Request) -> Topic:
-        """Words lead a photo that they come with."""
+    def find(self, request: Request, look: Look | None) -> Topic:
+        """`look` is at its photo, if that must be read. Words lead a photo that they come with."""
         subject, kind = read_wording(request.words).subject, None
         text = subject or normalise(request.acrostic or " ".join(request.lines))
         themes = self._allowed(self._subjects.read(text)) if text else []
@@ -134,7 +160,7 @@ class ThemeFinder:
 
         if request.themes:
             themes = self._as_before(request, themes)
-        elif request.photo and (sight := self._see(request.photo)):
+        elif look and (sight := self._see(look)):
             themes = themes[: _MOST_THEMES - 1]
             seen = [t for t in sight.themes if t.name not in [theme.name for theme in themes]]
             themes += seen[: max(1, _MOST_FROM_A_PHOTO - len(themes))]

@@ -9,7 +9,7 @@ from poetcore.text import Text
 MODEL = "google/siglip2-base-patch16-224"
 # The bundle's embeddings belong to these exact weights.
 REVISION = "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2"
-_FILES = ("config.json", "tokenizer.json", "model.safetensors")
+_FILES = TOKENIZER, WEIGHTS = "tokenizer.json", "model.safetensors"
 UNAVAILABLE = Text(
     "Photos and unfamiliar words need the vision model, which could not be downloaded from "
     "huggingface.co. Common themes, such as 明月, work without it."

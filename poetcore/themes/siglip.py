@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,15 +10,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch import Tensor
 from torch.nn import functional
 
 from poetcore.errors import ModelLoadingError, ModelUnavailableError
 from poetcore.themes import hub
+from poetcore.themes.towers import TextTower, VisionTower
 
 if TYPE_CHECKING:
-    from PIL.Image import Image
+    from tokenizers import Tokenizer
 
 SIDE = 224
+_AT_ONCE = {"cpu": 2, "cuda": 256}  # on a CPU, more would only fall out of the cache
 _TEXT_TOKENS = 64  # it was trained on text padded to this length, and reads the last place
 
 log = logging.getLogger(__name__)
@@ -57,50 +60,33 @@ class Siglip:
     def _folder(self) -> Path:
         return hub.download()
 
-    def _load(self, class_name: str) -> Any:
-        folder = self._folder
-        import transformers
-
-        # Loading one tower would otherwise list every weight of the other as unexpected.
-        transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
-        transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
-        return getattr(transformers, class_name).from_pretrained(folder).to(self._device)
+    @cached_property
+    def _vision_tower(self) -> VisionTower:
+        return VisionTower(self._folder / hub.WEIGHTS, self._device)
 
     @cached_property
-    def _vision_tower(self) -> tuple[Any, Any]:
-        model = self._load("SiglipVisionModel")
-        from torchvision.transforms import v2
-
-        steps = [
-            v2.Resize((SIDE, SIDE)),
-            v2.ToImage(),
-            v2.ToDtype(torch.float32, scale=True),
-            v2.Normalize([0.5] * 3, [0.5] * 3),
-        ]
-        return model, v2.Compose(steps)
-
-    @cached_property
-    def _text_tower(self) -> tuple[Any, Any]:
+    def _text_tower(self) -> tuple[TextTower, "Tokenizer"]:
         from tokenizers import Tokenizer
 
-        tokenizer = Tokenizer.from_file(str(self._folder / "tokenizer.json"))
+        tokenizer = Tokenizer.from_file(str(self._folder / hub.TOKENIZER))
         tokenizer.enable_truncation(_TEXT_TOKENS)
         tokenizer.enable_padding(length=_TEXT_TOKENS, pad_token="<pad>")
-        return self._load("SiglipTextModel"), tokenizer
+        return TextTower(self._folder / hub.WEIGHTS, self._device), tokenizer
 
-    def embed_pictures(self, pictures: Sequence["Image"]) -> NDArray[np.float32]:
-        """Unit vectors, [pictures, dim]."""
+    def embed_pictures(self, pixels: Sequence[NDArray[np.uint8]]) -> NDArray[np.float32]:
+        """Each is [SIDE, SIDE, 3]. Gives unit vectors, [pictures, dim]."""
         self._require_ready()
-        model, transform = self._vision_tower
-        return self._embed(model, torch.stack([transform(picture) for picture in pictures]))
+        return self._embed(self._vision_tower, np.stack(pixels))
 
     def embed_texts(self, texts: Sequence[str]) -> NDArray[np.float32]:
         """Unit vectors, [texts, dim]."""
         self._require_ready()
-        model, tokenizer = self._text_tower
-        encoded = tokenizer.encode_batch([text.lower() for text in texts])
-        return self._embed(model, torch.tensor([text.ids for text in encoded]))
+        tower, tokenizer = self._text_tower
+        return self._embed(tower, np.array([tokenizer.encode(text.lower()).ids for text in texts]))
 
     @torch.inference_mode()
-    def _embed(self, model: Any, inputs: torch.Tensor) -> NDArray[np.float32]:
-        return functional.normalize(model(inputs.to(self._device)).pooler_output).cpu().numpy()
+    def _embed(
+        self, tower: Callable[[Tensor], Tensor], inputs: NDArray[Any]
+    ) -> NDArray[np.float32]:
+        parts = torch.split(torch.from_numpy(inputs), _AT_ONCE[self._device.type])
+        return functional.normalize(torch.cat(list(map(tower, parts))).float()).cpu().numpy()

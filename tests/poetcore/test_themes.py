@@ -101,9 +101,9 @@ def test_a_screenshot_or_blank_gets_an_honest_note_and_a_caption_still_steers(po
 
 @needs_shared
 def test_a_photo_gives_its_subject_its_surroundings_and_its_hour(poet):
-    topic = poet.brief(Request.of(photo=SHARED / "image-formats" / "jpeg_progressive.jpg")).topic
-    assert ({theme.name for theme in topic.themes}, topic.notes) == ({"沙滩", "大海", "白云"}, [])
-    assert "夜" not in topic.scene.hours
+    poem = poet.write(photo=SHARED / "image-formats" / "jpeg_progressive.jpg", effort="fast")
+    assert (set(poem.themes), poem.notes) == ({"沙滩", "大海", "白云"}, [])
+    assert "夜" not in poem.times
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 import random
 import re
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -14,7 +15,7 @@ from poetcore.prosody.forms import FORMS
 from poetcore.themes.finder import Topic
 from poetcore.themes.lexicon import Lexicon, Theme
 from poetcore.themes.scene import Scene
-from tests.support.shared import SHARED, needs_shared
+from tests.support.shared import SHARED, crescent_moon, needs_shared
 
 # The rules again, written out apart from the code that the masks and checker share.
 LINES = {"a": ".Z.PZ", "A": ".ZZPP", "b": ".PPZZ|PPZPZ", "B": "PP.ZP|ZPPZP"}
@@ -106,6 +107,22 @@ def test_a_list_is_answered_in_order_and_a_bad_request_fails_alone(poet):
     assert isinstance(refusal, InputError)
 
 
+def test_all_forms_share_one_batch_and_each_poem_is_as_it_would_be_alone(poet, monkeypatch):
+    requests = [Request.of("秋江", form=form, seed=3, effort="fast") for form in FORMS]
+    requests.append(Request.of(first_line="独坐小窗前", seed=3, effort="fast"))
+    alone, lines_begun = list(map(poet.answer, requests)), Mock(wraps=poet.desk.start_line)
+    monkeypatch.setattr(poet.desk, "start_line", lines_begun)
+    assert poet.write_all(requests) == alone
+    assert [len(call.args[0]) for call in lines_begun.call_args_list] == [4, 5, 5, 5, 2, 2, 2, 2]
+
+
+def test_the_half_precision_of_a_gpu_writes_regular_poems(monkeypatch):
+    monkeypatch.setattr("poetcore.writing.desk.pack_for_writing", lambda network: network.half())
+    requests = [Request.of("秋江", form=form, seed=0, effort="fast") for form in ("五绝", "七绝")]
+    poems = Poet.load(device="cpu").write_all(requests)
+    assert [check("\n".join(poem.lines)).ok for poem in poems] == [True, True]
+
+
 @settings(max_examples=40)
 @given(st.data())
 def test_any_phrase_gives_a_regular_poem_or_a_refusal_and_never_a_dead_end(poet, data):
@@ -118,7 +135,7 @@ def test_any_phrase_gives_a_regular_poem_or_a_refusal_and_never_a_dead_end(poet,
         patch.setattr(
             poet._finder,
             "find",
-            lambda _: Topic([Theme("题", [], ["题"], [phrase], [], [])], "题", Scene(), []),
+            lambda *_: Topic([Theme("题", [], ["题"], [phrase], [], [])], "题", Scene(), []),
         )
         [poem] = poet.write_all([Request.of("题", form=form, seed=0, effort="fast")])
     if isinstance(poem, Poem):
@@ -136,7 +153,7 @@ def test_a_polyphone_is_placed_only_as_its_word_reads_it(poet):
     assert not masks.admits("轻重", 0, "xPPZZ", groups)
 
     chang, da, an = poet.desk.vocabulary.encode("长大安")
-    level_first = masks.line("xZPPZ", groups, "", torch.zeros(5, 1)).pair_rule[4]
+    level_first = torch.tensor(masks.line("xZPPZ", groups, np.zeros((5, 1))).pair_rule[4])
     banned = masks.pairs(backward=False).banned_after(torch.tensor(chang), level_first)
     assert da in banned
     assert an not in banned
@@ -160,3 +177,5 @@ def test_cuda_writes_regular_poems():
     poet = Poet.load()
     assert poet.device.type == "cuda"
     assert measure_poems(poet, list(poet.lexicon.themes), 50).regular == 50
+    assert "月" in poet.recognize(crescent_moon())[0].name
+    assert poet.write("量子纠缠").notes

@@ -232,6 +232,9 @@ class BotApi:
         """Deliver these updates in one batch."""
         updates = [{"update_id": self.new_id(), **content} for content in contents]
         assert not _SPEC or all(_is_a(update, "Update") for update in updates)
+        self.deliver(updates)
+
+    def deliver(self, updates):
         self.updates.extend(updates)
         self._loop.call_soon_threadsafe(self._arrived.set)
 
