@@ -1,6 +1,7 @@
 """Starts the parts of the service in order, and stops them in reverse."""
 
 import asyncio
+import gc
 import logging
 import signal
 import socket
@@ -94,6 +95,7 @@ async def _run(settings: Settings, with_worker: bool) -> None:
             await stack.enter_async_context(supervised("The worker", command))
         stack.push_async_callback(site.stop)
 
+        gc.freeze()  # so that no request waits while all that was loaded is walked
         log.info("The web page is at %s", site.name)
         # After the #, a token reaches no proxy's log. The operator's own is not shown.
         print(

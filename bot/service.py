@@ -36,8 +36,10 @@ log = logging.getLogger(__name__)
 
 async def keep_running(step: Callable[[], Awaitable[None]]) -> None:
     """Repeat a step for ever, waiting out any time that Redis is away."""
-    away = False
+    away, task = False, asyncio.current_task()
     while True:
+        if task and task.cancelling():  # Python 3.11's wait_for, in the client, can swallow that
+            raise asyncio.CancelledError
         try:
             await step()
             away = False
@@ -111,7 +113,7 @@ class Service:
         await asyncio.sleep(_SWEEP_SECONDS)
 
     async def _wake_waiters(self) -> None:
-        async for id_ in self.queue.finished():
+        for id_ in await self.queue.finished():
             if finished := self._finishing.get(id_):
                 finished.set()
 

@@ -50,7 +50,7 @@ def _picture(turn: Turn, message: Message) -> Picture | None:
 
 async def _submit(turn: Turn, message: Message, request_with: Callable[..., Request]) -> None:
     picture, hold = _picture(turn, message), 0.0
-    known = await turn.service.queue.outcome(turn.key)
+    known = (picture or message.media_group_id) and await turn.service.queue.outcome(turn.key)
     if message.media_group_id and not message.caption:
         hold = _ALBUM_SECONDS
     if known and (hold or not message.media_group_id):

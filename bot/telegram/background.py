@@ -46,7 +46,8 @@ class Background:
     async def aclose(self) -> None:
         self._open = False
         if self._tasks:
-            _, late = await asyncio.wait(self._tasks, timeout=self._grace)
-            for task in late:
+            await asyncio.wait(self._tasks, timeout=self._grace)
+        while self._tasks:  # a task can miss being cancelled
+            for task in self._tasks:
                 task.cancel()
-            await asyncio.gather(*late, return_exceptions=True)
+            await asyncio.wait(self._tasks, timeout=0.1)

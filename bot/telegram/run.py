@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from contextlib import aclosing, suppress
 
 from aiohttp import web
@@ -59,7 +60,7 @@ class TelegramBot:
 
     async def flush(self) -> None:
         """On the way out, give the last poems a moment to be sent."""
-        with suppress(TimeoutError, RedisError):
-            async with asyncio.timeout(_FLUSH_SECONDS * self._connected.is_set()):
-                while (await self._front.service.queue.load()).unsent:  # noqa: ASYNC110
-                    await asyncio.sleep(0.05)
+        end = time.monotonic() + _FLUSH_SECONDS * self._connected.is_set()
+        with suppress(RedisError):
+            while time.monotonic() < end and (await self._front.service.queue.load()).unsent:  # noqa: ASYNC110
+                await asyncio.sleep(0.05)

@@ -1,9 +1,11 @@
 """One message or button press: who it is from, where, and the ways to answer it."""
 
 import asyncio
+import time
+from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from telegram import Bot, Chat, ChatMember, ForceReply, InlineKeyboardMarkup, User
@@ -22,6 +24,7 @@ from worker.jobs import Destination, Origin
 from worker.store.chats import ChatSettings
 
 LONG_WAIT_SECONDS = 4  # a typing indicator lasts five
+_TYPING_A_SECOND = 20  # in all chats
 _FETCH_ATTEMPTS, _FETCH_PATIENCE_SECONDS = 3, 5
 
 T = TypeVar("T")
@@ -53,6 +56,7 @@ class Front:
     background: Background
     downloads: Budget
     allowed_chats: Collection[int]  # none means any
+    typing_times: deque[float] = field(default_factory=lambda: deque(maxlen=_TYPING_A_SECOND))
 
     async def turn(
         self,
@@ -130,7 +134,10 @@ class Turn:
                     self.chat.id, ChatAction.TYPING, self.to.thread_id
                 )
 
-        self.front.background.start(show())
+        shown, now = self.front.typing_times, time.monotonic()
+        if len(shown) < _TYPING_A_SECOND or now > shown[0] + 1:  # it too can draw a 429
+            shown.append(now)
+            self.front.background.start(show())
 
     async def expect_download(self) -> None:
         """A request that would be refused is refused before its picture is fetched."""

@@ -19,11 +19,13 @@ from worker.store.scripts import lua
 _GROUP = _CONSUMER = "senders"
 ABANDONED_SECONDS = 10.0
 _TOUCHES = 5  # in that time
-_QUIET_CHAT = 3  # answers owed. In a busier one, a notice would only put off the poems.
+# Answers owed to a chat, and unsent in all. With more, a notice would only put off the poems.
+_QUIET_CHAT, _QUIET_OUTBOX = 3, 30
 
 _POST = lua(f"""
 local key, to, text, markup, person, crowd, about = unpack(ARGV)
-if about ~= '' and (not redis.call('ZSCORE', '{OPEN}', about) or owed(crowd) > {_QUIET_CHAT})
+local is_quiet = owed(crowd) <= {_QUIET_CHAT} and redis.call('XLEN', '{OUTBOX}') <= {_QUIET_OUTBOX}
+if about ~= '' and not (is_quiet and redis.call('ZSCORE', '{OPEN}', about))
     or owed(person) >= {2 * PERSON_SHARE} or owed(crowd) >= {2 * CHAT_SHARE} then
   return
 end

@@ -36,6 +36,7 @@ class Pace:
     def __init__(self, redis: Redis, speed: float = 1) -> None:
         self._redis: Any = redis
         self._reserve, self._speed = redis.register_script(_RESERVE), speed
+        self._ahead = asyncio.Semaphore(_IN_ALL[0])  # slots that a crash would leave unused
 
     async def wait_for_turn(self, chat: str, is_group: bool, kind: str = "send") -> None:
         """Each `kind` has its own allowance in a chat, so that edits never put off a poem."""
@@ -43,9 +44,11 @@ class Pace:
         limits = [
             part for n, seconds in windows for part in (n, int(1000 * seconds / self._speed) or 1)
         ]
-        reserved = False
-        while not reserved:
-            reserved, wait_ms = await self._reserve(args=[f"{chat}:{kind}", chat, *limits])
+        while True:
+            async with self._ahead:
+                reserved, wait_ms = await self._reserve(args=[f"{chat}:{kind}", chat, *limits])
+                if reserved:
+                    return await asyncio.sleep(wait_ms / 1000)
             await asyncio.sleep(wait_ms / 1000)
 
     async def pause(self, chat: str, seconds: float) -> None:

@@ -4,7 +4,6 @@ import hmac
 import json
 import secrets
 from base64 import b32encode
-from collections.abc import AsyncIterator
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from enum import IntEnum
@@ -151,7 +150,7 @@ async def _settled(redis: Any, key: str, proposal: str) -> bytes:
 class Queue:
     def __init__(self, redis: Redis, secret: bytes, places: int) -> None:
         self._redis: Any = redis
-        self._secret, self._places = secret, places
+        self._secret, self._places, self._seen = secret, places, b""
         self._hold, self._room = map(redis.register_script, (_HOLD, _ROOM))
         self._submit, self._sweep, self._load = map(redis.register_script, (_SUBMIT, _SWEEP, _LOAD))
 
@@ -222,14 +221,15 @@ class Queue:
         found: bytes | None = await self._redis.get(CARD + id_)
         return found
 
-    async def finished(self) -> AsyncIterator[str]:
-        """The ids of web jobs as they finish. Every front end sees them all."""
-        latest = await self._redis.xrevrange(FINISHED, count=1)
-        position = latest[0][0] if latest else b"0"
-        while True:
-            for _, entries in await self._redis.xread({FINISHED: position}, block=1000):
-                for position, fields in entries:  # noqa: B007
-                    yield fields[b"poem"].decode()
+    async def finished(self) -> list[str]:
+        """Web jobs that have ended since the last call. Every front end sees them all."""
+        if not self._seen:
+            latest = await self._redis.xrevrange(FINISHED, count=1)
+            self._seen = latest[0][0] if latest else b"0"
+        for _, entries in await self._redis.xread({FINISHED: self._seen}, block=1000):
+            self._seen = entries[-1][0]
+            return [fields[b"poem"].decode() for _, fields in entries]
+        return []
 
     async def sweep(self, deadline_seconds: float = DEADLINE_SECONDS, why: str = TOO_LATE) -> int:
         """Fail the jobs past their deadline. Returns how many are due and have no task."""
