@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from poetcore.network.model import PoemNetwork
+from poetcore.network.precision import is_x86
 
 
 class _PackedLinear(nn.Module):
@@ -28,7 +29,7 @@ def pack_for_writing(network: PoemNetwork) -> None:
     network.requires_grad_(False)
     if network.device.type == "cuda":
         network.half()
-    elif torch.backends.quantized.engine in ("x86", "fbgemm"):
+    elif is_x86(network.device) and torch.backends.quantized.engine in ("x86", "fbgemm"):
         for name, module in list(network.named_modules()):
             if isinstance(module, nn.Linear):
                 network.set_submodule(name, _PackedLinear(module.weight, module.bias))

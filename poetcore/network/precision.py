@@ -1,10 +1,17 @@
-"""Where the processor multiplies bfloat16 itself, that is several times as fast as float32."""
+"""Which cheaper arithmetic the processor has."""
+
+import platform
 
 import torch
 
 
+def is_x86(device: torch.device) -> bool:
+    """torch's packed int8 and float16 products are for these alone."""
+    return device.type == "cpu" and platform.machine() in ("x86_64", "AMD64")
+
+
 def fastest_float(device: torch.device) -> torch.dtype:
-    """bfloat16 only where it is native: emulated, it is slower than float32."""
+    """bfloat16 is several times as fast as float32 where it is native, and slower elsewhere."""
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:

@@ -89,4 +89,6 @@ class TrainedNetwork:
 def best_device(name: str | None = None) -> torch.device:
     if name == "cuda" and not torch.cuda.is_available():
         raise InputError("CUDA was asked for, and torch finds no GPU.")
+    # cuDNN's attention makes a plan for each new shape, and ours change at every step.
+    torch.backends.cuda.enable_cudnn_sdp(False)
     return torch.device(name or ("cuda" if torch.cuda.is_available() else "cpu"))

@@ -28,6 +28,7 @@ _FOR_A_NAME = ("祝福", "闲适")  # an acrostic that names no theme is most of
 _MOST_THEMES = 4
 _MOST_FROM_A_PHOTO = 3
 _RUNNERS_UP = 3
+_PHOTOS_AT_ONCE = 256
 _BLANK_SPREAD = 3.0  # of 255: the standard deviation below which a picture is one flat colour
 
 
@@ -97,7 +98,11 @@ class ThemeFinder:
         return Embedded.load(self._bundle.file(files.THEME_EMBEDDINGS), "words")
 
     def look_at(self, photos: Sequence[bytes]) -> list[Look | Refusal]:
-        """All in one batch. One that cannot be read gets its error."""
+        """In batches. One that cannot be read gets its error."""
+        starts = range(0, len(photos), _PHOTOS_AT_ONCE)
+        return [look for at in starts for look in self._look_at(photos[at : at + _PHOTOS_AT_ONCE])]
+
+    def _look_at(self, photos: Sequence[bytes]) -> list[Look | Refusal]:
         pixels, errors = {}, dict[int, Look | Refusal]()
         for at, photo in enumerate(photos):
             try:

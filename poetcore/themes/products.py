@@ -1,12 +1,13 @@
 """The vision model's matrix products, as fast as each device can do them well."""
 
-import platform
 from collections.abc import Callable
 from functools import cache
 
 import torch
 from torch import Tensor
 from torch.nn import functional
+
+from poetcore.network.precision import is_x86
 
 Linear = Callable[[Tensor], Tensor]
 
@@ -51,6 +52,6 @@ class _Int8:
 
 
 def linear(weight: Tensor, bias: Tensor) -> Linear:
-    if weight.is_cpu and platform.machine() in ("x86_64", "AMD64"):
+    if is_x86(weight.device):
         return _Int8(weight, bias)
     return lambda inputs: functional.linear(inputs, weight, bias)

@@ -178,4 +178,4 @@ def test_cuda_writes_regular_poems():
     assert poet.device.type == "cuda"
     assert measure_poems(poet, list(poet.lexicon.themes), 50).regular == 50
     assert "月" in poet.recognize(crescent_moon())[0].name
-    assert poet.write("量子纠缠").notes
+    assert poet.write("qwerty").notes[0].kind == "instead"
