@@ -34,7 +34,7 @@ def time_writing(poet: Poet, themes: list[str]) -> None:
         return times_of(poet.answer, [Request.of(t, **options) for t in themes[: count + 1]])
 
     latency("Python: 七绝, fast effort", asking(50, effort="fast"), 80)
-    usual = latency("Python: 七绝, default effort", asking(100), 240, 400)
+    usual = latency("Python: 七绝, default effort", asking(199), 240, 400)
     latency("Python: 七绝, best effort", asking(10, effort="best"))
     latency("Python: 七律, default effort", asking(15, form="七律"), 2.5 * usual, scale=False)
     latency("Python: an acrostic", asking(10, acrostic="春夏秋冬"))
@@ -46,16 +46,18 @@ def time_writing(poet: Poet, themes: list[str]) -> None:
         "Python: rewriting a line",
         times_of(partial(poet.rewrite, poet.write(themes[0])), [1, 2, 3, 4] * 3),
     )
-    count = 4 * poet.batch_size("fast")
+    unknown = ["".join(random.choices("bcdfghjklqvwxz", k=6)) for _ in range(11)]
+    latency("Python: a word that the lexicon lacks", times_of(poet.write, unknown))
+    count, on_gpu = 4 * poet.batch_size("fast"), poet.device.type == "cuda"
     for name, forms in (("七绝", ["七绝"]), ("all four forms", list(FORMS))):
         requests = [
             Request.of(theme, form=random.choice(forms), effort="fast")
             for theme in random.choices(themes, k=count)
         ]
+        poet.write_all(requests[: count // 4])
+        took = seconds(partial(poet.write_all, requests))
         rate(
-            f"Python: a list, {name}, fast effort",
-            count,
-            seconds(partial(poet.write_all, requests)),
+            f"Python: a list, {name}, fast effort", count, took, 1000 * (on_gpu and len(forms) == 1)
         )
 
 
@@ -67,7 +69,7 @@ def stock_siglip(device: torch.device) -> list[float]:
     logging.disable_progress_bar()
     model = SiglipVisionModel.from_pretrained(hub.MODEL, revision=hub.REVISION).to(device)
     with torch.inference_mode():
-        pictures = torch.randn(11, 1, 3, SIDE, SIDE, device=device)
+        pictures = torch.randn(21, 1, 3, SIDE, SIDE, device=device)
         return times_of(lambda pixels: model(pixels).pooler_output.cpu(), pictures)
 
 
@@ -81,15 +83,14 @@ def time_pictures(poet: Poet) -> None:
         scale=False,
     )
     latency("Python: `recognize`, 12 megapixels", times_of(poet.recognize, [large] * 11))
-    many = [small] * (16 if poet.device.type == "cpu" else 1024)
-    rate("Python: `recognize_all`, 640×480", len(many), seconds(partial(poet.recognize_all, many)))
-    pixels = [np.zeros((SIDE, SIDE, 3), np.uint8)] * len(many)
-    rate(
-        "The same, already decoded", len(many), seconds(partial(poet.vision.embed_pictures, pixels))
-    )
-    latency(
-        "Python: a word that the lexicon lacks", times_of(poet.vision.embed_texts, [["量子"]] * 11)
-    )
+    on_gpu = poet.device.type == "cuda"
+    count = 1024 if on_gpu else 16
+    for name, work, one in (
+        ("Python: `recognize_all`, 640×480", poet.recognize_all, small),
+        ("The same, already decoded", poet.vision.embed_pictures, np.zeros((SIDE, SIDE, 3), "u1")),
+    ):
+        [took] = times_of(work, [[one] * (count // 4), [one] * count])
+        rate(name, count, took / 1000, 500 * on_gpu)
     name = f"Decoding a 12-megapixel JPEG of {len(large) / 2**20:.1f} MB"
     latency(name, times_of(partial(open_picture, side=SIDE), [large] * 11), 60)
     draw = partial(Painter().draw, poet.write("明月"))

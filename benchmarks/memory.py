@@ -17,7 +17,7 @@ from benchmarks.timing import photo
 from poetcore.bundle import LEXICON, Bundle
 from poetcore.themes.lexicon import Lexicon
 
-_READINGS = 5
+_READINGS, _PHOTOS = 5, 12  # the photos come all at once, before each reading's poems
 
 
 def megabytes(pid: int) -> str:
@@ -42,13 +42,16 @@ def main(jobs: int = 10_000) -> None:
 
         print("Resident megabytes, now and at the peak.\n")
         print("| After | Pool child | Its parent | Front end |\n|---|---|---|---|")
+        print("| Target | 1,536, and with the text tower 2,048 | | 150 |")
+        file = telegram.file(picture)
         empty, each = store.info("memory")["used_memory"], jobs // _READINGS
         for reading in range(1, _READINGS + 1):
-            for _ in range(3):
-                telegram.ask(telegram.new_id(), document=telegram.file(picture))
+            for message in [telegram.say(telegram.new_id(), document=file) for _ in range(_PHOTOS)]:
+                telegram.reply_to(message)
             asyncio.run(write_many(server, [{"theme": t} for t in random.choices(themes, k=each)]))
-            report(f"{reading * each:,} 七绝 and {3 * reading} 12-megapixel photos")
-        server.write(json={"theme": "量子纠缠"})
+            report(f"{reading * each:,} 七绝 and {_PHOTOS * reading} 12-megapixel photos")
+        if not server.write(json={"theme": "qwerty"})["notes"]:
+            raise RuntimeError("The lexicon has that word, so the text tower was not loaded.")
         report("The text tower too")
         used = store.info("memory")["used_memory"] - empty
         print(f"\nRedis grew by {used / jobs:,.0f} bytes for each poem.")

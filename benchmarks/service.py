@@ -10,7 +10,7 @@ from pathlib import Path
 import aiohttp
 import redis
 
-from benchmarks.timing import latency, photo, rate, seconds, times_of
+from benchmarks.timing import latency, photo, rate, scaled, seconds, times_of
 from tests.support.bot_api import BotApi, eventually
 from tests.support.server import Server
 from tests.support.shared import STORK_TOWER
@@ -80,7 +80,7 @@ def time_backlog(folder: Path, themes: list[str]) -> None:
     with serving(folder, POETBOT_EFFORT="fast") as (server, _):
         bodies = [{"theme": theme} for theme in random.choices(themes, k=400)]
         took = seconds(lambda: asyncio.run(write_many(server, bodies)))
-        rate("HTTP: a backlog, one worker, fast effort", len(bodies), took, 25)
+        rate("HTTP: a backlog, one worker, fast effort", len(bodies), took, 25 / scaled(1))
 
 
 async def _post_all(server: Server, secret: str, updates: list[dict[str, object]]) -> list[float]:
@@ -117,7 +117,10 @@ def time_intake(folder: Path, themes: list[str]) -> None:
                 telegram.deliver(updates)
                 eventually(lambda: not telegram.updates)
             rate(
-                f"Telegram: updates accepted, {name}", _UPDATES, time.perf_counter() - started, 300
+                f"Telegram: updates accepted, {name}",
+                _UPDATES,
+                time.perf_counter() - started,
+                300 / scaled(1),
             )
             if f"poetbot_open_jobs {_UPDATES}.0" not in server.http.get("/metrics").text:
                 raise RuntimeError("Some updates did not become jobs.")

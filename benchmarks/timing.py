@@ -51,8 +51,8 @@ def latency(name: str, times: Sequence[float], *most: float, scale: bool = True)
 
 
 def rate(name: str, count: int, took: float, least: float = 0) -> None:
-    limit = least / scaled(1)
-    target = f"≥ {limit:,.0f}/s" + " **missed**" * (count / took < limit) if least else ""
+    """`least` is the target, already scaled if it should be."""
+    target = f"≥ {least:,.0f}/s" + " **missed**" * (count / took < least) if least else ""
     row(name, f"{count / took:,.0f}/s", count, target)
 
 

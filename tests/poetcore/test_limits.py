@@ -1,12 +1,13 @@
 """Pictures at and past the limits, in a process whose memory is capped."""
 
+import io
 import struct
 import subprocess
 import sys
 import zlib
 
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
 from poetcore.themes.pictures import open_picture
 from tests.support.shared import crescent_moon, encoded
@@ -49,6 +50,7 @@ def blank_png(width, height):
         (lambda: blank_png(1_000_000, 120), 600, "RGB"),
         (lambda: encoded(Image.new("L", (12000, 10000))), 60, "RGB"),
         (lambda: blank_png(12000, 10001), 60, "120 megapixels"),
+        (lambda: encoded(Image.new("L", (8000, 5001)), "WEBP", method=0), 400, "40 megapixels"),
         (lambda: blank_png(12000, 10000), 60, "more memory"),
         (lambda: bytes(100 << 20), 60, "20 MB"),
         (lambda: crescent_moon()[:2000], 60, "cut short"),
@@ -71,3 +73,14 @@ def test_a_large_picture_is_still_turned_upright(kind):
     assert (
         opened.getpixel((opened.width - 3, 3))[0] > 200 > opened.getpixel((3, opened.height - 3))[0]
     )
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_every_orientation_is_as_pillow_turns_it_even_beside_a_mistyped_tag(orientation):
+    exif, picture = Image.Exif(), Image.effect_noise((6, 4), 60).convert("RGB")
+    exif[0x0112], exif[0x011A] = orientation, 72.0
+    tags = exif.tobytes()
+    wanted = ImageOps.exif_transpose(Image.open(io.BytesIO(encoded(picture, "PNG", exif=tags))))
+    mistyped = tags.replace(b"\x01\x1a\x00\x05", b"\x01\x31\x00\x05")  # a number as the software
+    assert mistyped != tags
+    assert open_picture(encoded(picture, "PNG", exif=mistyped), 224).tobytes() == wanted.tobytes()
