@@ -10,6 +10,7 @@ from kombu.exceptions import OperationalError
 from redis.asyncio import Redis
 from redis.exceptions import RedisError
 
+from bot.budget import PictureMemory
 from bot.settings import Settings
 from poetcore.reading.reader import Reader
 from poetcore.request import Request
@@ -51,7 +52,7 @@ async def keep_running(step: Callable[[], Awaitable[None]]) -> None:
 
 class Service:
     def __init__(self, redis: Redis, queue: Queue, reader: Reader, settings: Settings) -> None:
-        self.queue, self.reader = queue, reader
+        self.queue, self.reader, self.memory = queue, reader, PictureMemory()
         self.votes, self.outbox, self.chats = Votes(redis), Outbox(redis), Chats(redis)
         self.archive, self.statistics = Archive(redis), Statistics(redis)
         self.duties, self.pace = Duties(redis), Pace(redis, settings.send_speed)

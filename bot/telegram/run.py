@@ -8,7 +8,6 @@ from contextlib import aclosing, suppress
 from aiohttp import web
 from redis.exceptions import RedisError
 
-from bot.budget import Budget
 from bot.service import Service, keep_running
 from bot.settings import Settings
 from bot.telegram.background import Background
@@ -28,7 +27,7 @@ log = logging.getLogger(__name__)
 class TelegramBot:
     def __init__(self, service: Service, settings: Settings) -> None:
         bot = create_bot(settings)
-        self._front = Front(service, bot, Background(), Budget(), settings.chats)
+        self._front = Front(service, bot, Background(), settings.chats)
         self._intake = Intake(self._front)
         self._webhook = Webhook(bot, self._intake, settings) if settings.webhook_url else None
         self._connected = asyncio.Event()

@@ -12,7 +12,6 @@ from telegram import Bot, Chat, ChatMember, ForceReply, InlineKeyboardMarkup, Us
 from telegram.constants import ChatAction, ChatType
 from telegram.error import BadRequest, RetryAfter, TelegramError
 
-from bot.budget import Budget
 from bot.language import CHINESE, language_of, translate_rows
 from bot.service import Service
 from bot.telegram.background import Background
@@ -54,7 +53,6 @@ class Front:
     service: Service
     bot: Bot
     background: Background
-    downloads: Budget
     allowed_chats: Collection[int]  # none means any
     typing_times: deque[float] = field(default_factory=lambda: deque(maxlen=_TYPING_A_SECOND))
 
@@ -150,7 +148,7 @@ class Turn:
         file = await _fetched(lambda: self.front.bot.get_file(file_id))
         if (size := file.file_size or MAX_PHOTO_BYTES) > MAX_PHOTO_BYTES:
             raise InputError(PHOTO_TOO_LARGE)
-        async with self.front.downloads.holding(size):
+        async with self.service.memory.holding(size):
             yield bytes(await _fetched(lambda: file.download_as_bytearray(read_timeout=20)))
 
     async def submit(

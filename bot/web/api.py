@@ -9,10 +9,9 @@ from ipaddress import ip_address
 from aiohttp import web
 
 from bot import texts
-from bot.budget import Budget
 from bot.language import language_of, translate
 from bot.service import Service
-from bot.web.bodies import AgainBody, PoemBody, TextBody, VoteBody, body_and_photo, json_body
+from bot.web.bodies import AgainBody, PoemBody, TextBody, Uploads, VoteBody, json_body
 from poetcore.errors import InputError
 from poetcore.reading.pasted import read_poem, read_verse
 from poetcore.request import Request, read_photo
@@ -46,7 +45,11 @@ def _on_the_web(outcome: Outcome | None) -> Outcome:
 
 class Api:
     def __init__(self, service: Service, behind_proxy: bool) -> None:
-        self._service, self._behind_proxy, self._uploads = service, behind_proxy, Budget()
+        self._service, self._behind_proxy, self._uploads = (
+            service,
+            behind_proxy,
+            Uploads(service.memory),
+        )
 
     def routes(self) -> list[web.RouteDef]:
         return [
@@ -84,13 +87,13 @@ class Api:
         return web.json_response({"id": id_}, status=202, headers={"Location": f"/api/poems/{id_}"})
 
     async def _submit(self, request: web.Request) -> web.Response:
-        async with body_and_photo(request, PoemBody, self._uploads) as (body, photo):
+        async with self._uploads.read(request, PoemBody) as (body, photo):
             options = body.model_dump(exclude={"theme", "card"})
             wanted = Request.of(body.theme, photo=photo, **options)
             return await self._accept(request, wanted, body.card, photo is not None)
 
     async def _again(self, request: web.Request) -> web.Response:
-        async with body_and_photo(request, AgainBody, self._uploads) as (body, photo):
+        async with self._uploads.read(request, AgainBody) as (body, photo):
             earlier = await self._outcome(request)
             if not earlier.poem:
                 raise web.HTTPNotFound(text=texts.NO_SUCH_POEM)

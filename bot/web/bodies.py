@@ -9,7 +9,7 @@ from aiohttp import web
 from aiohttp.http_exceptions import HttpProcessingError
 from pydantic import BaseModel, Field, StrictInt, ValidationError
 
-from bot.budget import Budget
+from bot.budget import Budget, PictureMemory
 from poetcore.errors import InputError
 from poetcore.prosody.books import DEFAULT_BOOK
 from poetcore.request import MAX_PHOTO_BYTES
@@ -18,7 +18,7 @@ from worker.jobs import Reason
 
 _MAX_JSON_BYTES = 64 * 1024
 MAX_UPLOAD_BYTES = MAX_PHOTO_BYTES + _MAX_JSON_BYTES
-_UPLOAD_SECONDS = 120
+_UPLOAD_SECONDS, _ARRIVING_BYTES = 120, 128 << 20
 
 Body = TypeVar("Body", bound=BaseModel)
 Seed = Annotated[int, Field(lt=2**63)]
@@ -75,33 +75,44 @@ async def json_body(request: web.Request, model: type[Body]) -> Body:
     return _validated(model, await request.clone(client_max_size=_MAX_JSON_BYTES).read())
 
 
-@asynccontextmanager
-async def body_and_photo(
-    request: web.Request, model: type[Body], uploads: Budget
-) -> AsyncIterator[tuple[Body, bytes | None]]:
-    """An upload counts against the budget until the block ends."""
-    if request.content_type != "multipart/form-data":
-        yield await json_body(request, model), None
-        return
-    if (size := request.content_length or MAX_UPLOAD_BYTES) > MAX_UPLOAD_BYTES:
-        raise web.HTTPRequestEntityTooLarge(MAX_UPLOAD_BYTES, size)
-    async with uploads.holding(size):
-        yield await _form(request, model)
-
-
-async def _form(request: web.Request, model: type[Body]) -> tuple[Body, bytes | None]:
+async def _form(request: web.Request) -> dict[str, object]:
     try:
-        fields: dict[str, object] = dict(await asyncio.wait_for(request.post(), _UPLOAD_SECONDS))
+        return dict(await asyncio.wait_for(request.post(), _UPLOAD_SECONDS))
     except TimeoutError:
         raise web.HTTPRequestTimeout(text=Text("The upload took too long.")) from None
     except (ValueError, LookupError, RuntimeError, HttpProcessingError) as error:
         raise InputError("The form data is malformed, or its text is not UTF-8.") from error
-    photo = fields.pop("photo", None)
-    body = _validated(model, {name: value for name, value in fields.items() if value != ""})
+
+
+class Uploads:
+    """A file goes to disk as it arrives, so a slow one takes none of the budget for memory."""
+
+    def __init__(self, memory: PictureMemory) -> None:
+        self._arriving, self._memory = Budget(_ARRIVING_BYTES), memory
+
+    @asynccontextmanager
+    async def read(
+        self, request: web.Request, model: type[Body]
+    ) -> AsyncIterator[tuple[Body, bytes | None]]:
+        """The body and its photo, which counts against the budgets until the block ends."""
+        if request.content_type != "multipart/form-data":
+            yield await json_body(request, model), None
+            return
+        if (size := request.content_length or MAX_UPLOAD_BYTES) > MAX_UPLOAD_BYTES:
+            raise web.HTTPRequestEntityTooLarge(MAX_UPLOAD_BYTES, size)
+        async with self._arriving.holding(size):
+            fields = await _form(request)
+            photo = fields.pop("photo", None)
+            body = _validated(model, {name: value for name, value in fields.items() if value != ""})
+            async with self._memory.holding(size):
+                yield body, _bytes_of(photo)
+
+
+def _bytes_of(photo: object) -> bytes | None:
     if isinstance(photo, web.FileField):
         with photo.file:
-            return body, photo.file.read()
+            return photo.file.read()
     if photo and isinstance(photo, str):
         raise InputError("photo must be a file upload, not text.")
     # A form with no file chosen sends an empty part.
-    return body, bytes(photo) if photo and isinstance(photo, bytes | bytearray) else None
+    return bytes(photo) if photo and isinstance(photo, bytes | bytearray) else None
