@@ -24,9 +24,9 @@ FILE_POEMS = 10_000
 
 
 def command(*arguments: object) -> None:
-    result = subprocess.run([POETCORE, *map(str, arguments)], stdout=subprocess.DEVNULL)
+    result = subprocess.run([POETCORE, *map(str, arguments)], capture_output=True)
     if result.returncode > 1:  # 1 is a poem that breaks the rules
-        raise RuntimeError(f"poetcore {arguments} failed")
+        raise RuntimeError(f"poetcore {arguments} failed: {result.stderr.decode()}")
 
 
 def time_writing(poet: Poet, themes: list[str]) -> None:

@@ -8,9 +8,10 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 import aiohttp
+import psutil
 import redis
 
-from benchmarks.timing import latency, photo, rate, scaled, seconds, times_of
+from benchmarks.timing import latency, photo, rate, row, scaled, seconds, times_of
 from tests.support.bot_api import BotApi, eventually
 from tests.support.server import Server
 from tests.support.shared import STORK_TOWER
@@ -79,8 +80,16 @@ def time_requests(folder: Path, themes: list[str]) -> None:
 def time_backlog(folder: Path, themes: list[str]) -> None:
     with serving(folder, POETBOT_EFFORT="fast") as (server, _):
         bodies = [{"theme": theme} for theme in random.choices(themes, k=400)]
+        parts = {
+            "the front end": psutil.Process(server.process.pid),
+            "Redis": server.child("redis"),
+        }
+        before = {name: sum(process.cpu_times()[:2]) for name, process in parts.items()}
         took = seconds(lambda: asyncio.run(write_many(server, bodies)))
         rate("HTTP: a backlog, one worker, fast effort", len(bodies), took, 25 / scaled(1))
+        for name, process in parts.items():
+            each = 1000 * (sum(process.cpu_times()[:2]) - before[name]) / len(bodies)
+            row(f"For each of those, processor time in {name}", f"{each:.1f} ms", len(bodies))
 
 
 async def _post_all(server: Server, secret: str, updates: list[dict[str, object]]) -> list[float]:
