@@ -110,7 +110,7 @@ class ThemeFinder:
             except InputError as error:
                 errors[at] = error
         try:
-            vectors = self._siglip.embed_pictures(list(pixels.values())) if pixels else []
+            vectors = list(self._siglip.embed_pictures(list(pixels.values()))) if pixels else []
         except ModelUnavailableError as error:
             return [errors.get(at, error) for at in range(len(photos))]
         looks = {

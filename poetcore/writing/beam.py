@@ -63,7 +63,7 @@ def beam_search(
     """
     device, lines, masks = start.device, len(options), _stack(options)
     biases, joins, rules = (torch.from_numpy(field).to(device) for field in masks)
-    has_words, most = masks.joined.any(axis=1).tolist(), biases.shape[1] // lines
+    has_words, most = [step.any() for step in masks.joined], biases.shape[1] // lines
 
     # Beams are rows, each line's together. There is one to each option at first.
     option = torch.arange(lines * most, device=device)
@@ -101,6 +101,7 @@ def beam_search(
         path = sources.index_select(0, path)
         all_states.append(states.index_select(0, path))
     by_line = (
-        torch.stack(steps[::-1], 1).unflatten(0, (lines, beams)) for steps in (all_states, fluency)
+        torch.unflatten(torch.stack(steps[::-1], 1), 0, (lines, beams))
+        for steps in (all_states, fluency)
     )
     return Beams(written, best, *by_line)
