@@ -25,6 +25,7 @@ from poetcore.writing.draft import Brief, Draft
 from poetcore.writing.masks import Masks
 
 _RHYMED_OPENING_ODDS = {5: 0.4, 7: 6.0}  # as against an unrhymed one, by custom
+_RHYMES_A_SEED = 7
 # The lines that take a subject, in turn. A parallel couplet's second line is bound enough.
 _SUBJECT_LINES = {4: (0, 1, 2, 3), 8: (0, 2, 4, 6, 1, 7, 3, 5)}
 
@@ -50,7 +51,10 @@ def write_brief(desk: Desk, request: Request, topic: Topic, rng: np.random.Gener
         replaced, given[request.rewrite - 1] = given[request.rewrite - 1], ""
     heads = normalise(request.acrostic)
     kept = [line or head for _, line, head in zip_longest(range(form.lines), given, heads)]
-    groups = {group_named(masks.book, request.rhyme)} if request.rhyme else masks.open_groups(form)
+    if request.rhyme:
+        groups = [group_named(masks.book, request.rhyme)]
+    else:  # each seed has some of them, or all would end their lines on the theme's favourite
+        groups = rng.permutation(sorted(masks.open_groups(form))).tolist()[:_RHYMES_A_SEED]
 
     # A theme's own words are never out of place in its poem: 寒 in 寒食, 老 in 祝寿.
     own = " ".join([topic.subject, *(theme.name for theme in topic.themes)])

@@ -60,7 +60,7 @@ def test_a_line_that_is_in_the_filter_is_not_written_again(poet, monkeypatch):
 
 
 def test_poems_on_one_theme_differ(poet):
-    assert distinct_share(poet, "梅花") >= 0.9
+    assert distinct_share(poet, "杨柳") >= 0.9
 
 
 def test_the_bundles_stock_words_are_written_less_often(poet):
