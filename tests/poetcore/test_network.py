@@ -1,11 +1,13 @@
 import pytest
 import torch
+from torch.nn import functional
 
 from poetcore.network.conditions import Cue, Role, pack_cues
 from poetcore.network.model import Design
 from poetcore.network.packed import pack_for_writing
 from poetcore.network.storage import ARCHITECTURES, Progress, TrainedNetwork
 from poetcore.network.vocabulary import Vocabulary
+from poetcore.training.loss import _CrossEntropy
 
 TOKENS = 300
 CUES = [Cue([7, 8], Role.TITLE), Cue([9], Role.AIMED + 1)]
@@ -68,6 +70,17 @@ def test_a_bundles_network_is_smaller_and_predicts_nearly_the_same(network, tmp_
         for path in (exact, small)
     )
     assert (before - after).norm() < 0.05 * before.norm()
+
+
+def test_the_training_loss_and_its_gradient_are_cross_entropy():
+    logits, targets = torch.randn(6, 20, requires_grad=True), torch.arange(6)
+    ours, stock = (
+        loss(logits, targets) for loss in (_CrossEntropy.apply, functional.cross_entropy)
+    )
+    assert torch.allclose(ours, stock)
+    assert torch.allclose(
+        *(torch.autograd.grad(3 * loss, logits)[0] for loss in (ours, stock)), atol=1e-6
+    )
 
 
 def test_a_packed_network_predicts_the_same(network):
