@@ -15,6 +15,7 @@ import redis
 from tests.support.bot_api import eventually
 from tests.support.server import Server, frozen
 from worker.store import layout
+from worker.store.queue import DEADLINE_SECONDS
 
 pytestmark = pytest.mark.usefixtures("vision_model")
 
@@ -132,7 +133,9 @@ os.register_at_fork(after_in_child=lambda: time.sleep(4.5))  # longer than Celer
     )
     start("worker", PYTHONPATH=os.fspath(tmp_path))
     start("front").wait_for_worker()
-    assert "stopped the poet each time" in telegram.ask(1, text="毒").text
+    deadly = telegram.say(1, text="毒")
+    [reply] = eventually(lambda: telegram.replies_to(deadly), DEADLINE_SECONDS)  # three model loads
+    assert "stopped the poet each time" in reply.text
     assert "《" in telegram.ask(1, text="明月").text
 
 
