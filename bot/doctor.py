@@ -10,6 +10,7 @@ from redis.exceptions import RedisError
 from telegram.error import InvalidToken, TelegramError
 
 from bot.settings import Settings
+from bot.supervisor import NO_REDIS
 from bot.telegram.connection import REJECTED, create_bot
 from poetcore.cards.painter import Painter
 from poetcore.errors import InputError
@@ -40,7 +41,7 @@ async def _store(settings: Settings) -> list[Finding]:
     except (RedisError, InputError) as error:
         text = str(error) if isinstance(error, InputError) else settings.redis_trouble(error)
         if not settings.redis_url and not shutil.which("redis-server"):
-            text = "redis-server is not installed. Install it, or set REDIS_URL."
+            text = NO_REDIS
         return [Finding("Redis", False, text), Finding("Workers", False, "Mend Redis first.")]
     place = "REDIS_URL" if settings.redis_url else settings.private_socket
     fine = f"It answers at {place}, and keeps what it is given."

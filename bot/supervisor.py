@@ -15,6 +15,7 @@ from poetcore.errors import InputError
 from worker.broker import TIME_LIMIT_SECONDS
 from worker.settings import WorkerSettings
 
+NO_REDIS = "redis-server is not installed. Install it, or set REDIS_URL."
 _STOP_SECONDS = TIME_LIMIT_SECONDS + 5  # enough for the jobs in hand
 _PR_SET_PDEATHSIG = 1
 
@@ -83,7 +84,7 @@ async def private_redis(settings: WorkerSettings) -> AsyncIterator[None]:
         settings.private_socket,
     )
     if not program:
-        raise InputError("redis-server is not installed. Install it, or set REDIS_URL.")
+        raise InputError(NO_REDIS)
     try:
         for needed in (folder, socket.parent):
             needed.mkdir(mode=0o700, parents=True, exist_ok=True)

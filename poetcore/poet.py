@@ -156,7 +156,7 @@ class Poet:
 
     def _write_all(self, requests: Sequence[Request]) -> list[Poem | Refusal]:
         results: dict[int, Poem | Refusal] = {}
-        batches: dict[tuple[Effort, Hashable], dict[int, list[Draft]]] = defaultdict(dict)
+        batches: dict[tuple[str, Hashable], dict[int, list[Draft]]] = defaultdict(dict)
         photos = {at: r.photo for at, r in enumerate(requests) if r.photo and not r.themes}
         looks = dict(zip(photos, self._finder.look_at(list(photos.values())), strict=True))
         for at, request in enumerate(requests):
@@ -164,13 +164,13 @@ class Poet:
                 brief = self.brief(request, _unless_refused(looks.get(at)))
                 effort = EFFORTS[request.effort]
                 width = 0 if self.desk.network.mixes_widths else brief.form.width
-                batches[effort, (request.book, width)][at] = self._plans(brief, effort)
+                batches[request.effort, (request.book, width)][at] = self._plans(brief, effort)
             except (InputError, ModelUnavailableError) as error:
                 results[at] = error
-        for (effort, _), plans in batches.items():
+        for (name, _), plans in batches.items():
             # Where there are several batches, like goes with like, and less of each is padding.
             waiting = sorted(plans, key=lambda at: requests[at].form)
-            size = _DRAFTS_AT_ONCE[self.device.type] // effort.drafts
+            effort, size = EFFORTS[name], self.batch_size(name)
             for start in range(0, len(waiting), size):
                 rows = waiting[start : start + size]
                 best = self._best(list(chain(*(plans[at] for at in rows))), effort)

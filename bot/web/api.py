@@ -45,11 +45,8 @@ def _on_the_web(outcome: Outcome | None) -> Outcome:
 
 class Api:
     def __init__(self, service: Service, behind_proxy: bool) -> None:
-        self._service, self._behind_proxy, self._uploads = (
-            service,
-            behind_proxy,
-            Uploads(service.memory),
-        )
+        self._service, self._behind_proxy = service, behind_proxy
+        self._uploads = Uploads(service.memory)
 
     def routes(self) -> list[web.RouteDef]:
         return [

@@ -14,10 +14,11 @@ from torch import Tensor
 from poetcore.network.model import Memory
 from poetcore.network.vocabulary import START
 from poetcore.prosody.checker import LOOSE_PARALLELISM
+from poetcore.reading.perceptron import Floats
 from poetcore.writing.beam import Beams, beam_search
 from poetcore.writing.desk import Desk
 from poetcore.writing.draft import Brief, Draft
-from poetcore.writing.masks import Floats, LineMask
+from poetcore.writing.masks import LineMask
 from poetcore.writing.plan import line_templates, ways_to_place
 
 _CRITIC = 12.0  # a point of its rating, in units of log probability

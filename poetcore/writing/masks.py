@@ -15,14 +15,12 @@ from poetcore.errors import InputError
 from poetcore.network.vocabulary import PAD, SPECIAL_TOKENS, START, Vocabulary
 from poetcore.prosody.forms import Form, stressed_places, word_places
 from poetcore.prosody.rhymes import FREE_POLYPHONES, RhymeBook
+from poetcore.reading.perceptron import Floats
 from poetcore.script import normalise
 
 _DOUBLING_PENALTY = 1.5  # unchecked, the network opens every other line with a 叠字
 # The tones that a template asks of a word's two characters. Rule 0 asks nothing.
 _PAIR_RULES = {"".join(tones): rule for rule, tones in enumerate(product("xPZ", repeat=2))}
-
-
-Floats = NDArray[np.float32]
 
 
 class LineMask(NamedTuple):
