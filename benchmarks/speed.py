@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import library, service
+from benchmarks import fleet, library, service
 from benchmarks.timing import REFERENCE_GIGAFLOPS, gigaflops, scaled
 from poetcore import Poet
 
@@ -21,6 +21,7 @@ def main(wanted: list[str]) -> None:
     parts = {
         "writing": lambda _: library.time_writing(poet, themes),
         "pictures": lambda _: library.time_pictures(poet),
+        "fleet": lambda _: fleet.time_fleet(poet, themes),
         "commands": lambda folder: library.time_commands(folder, themes),
         "requests": lambda folder: service.time_requests(folder, themes),
         "backlog": lambda folder: service.time_backlog(folder, themes),

@@ -1,14 +1,12 @@
 """`poetcore train`."""
 
-import math
 import shlex
 import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from poetcore.cli.options import AddCommand, add_device, add_lexicon
-from poetcore.console import positive
-from poetcore.errors import InputError
+from poetcore.training.recipe import Recipe, add_recipe_options
 
 
 def add_corpus_options(parser: ArgumentParser) -> None:
@@ -26,18 +24,10 @@ def add_corpus_options(parser: ArgumentParser) -> None:
 
 def add_commands(add: AddCommand) -> None:
     parser = add("train", help="build a bundle from the corpus; run it again to resume")
-    parser.add_argument(
-        "--minutes", type=float, default=60, help="the network's whole time budget; default: 60"
-    )
-    parser.add_argument(
-        "--stop-after", type=float, default=math.inf, metavar="MINUTES", help="of it to use now"
-    )
+    add_recipe_options(parser)
     parser.add_argument(
         "--finish", action="store_true", help="finish the bundle though some budget is left"
     )
-    parser.add_argument("--architecture", choices=["transformer", "hieas2s"], default="transformer")
-    parser.add_argument("--width", type=int, choices=range(64, 1025, 64), default=256, metavar="N")
-    parser.add_argument("--layers", type=positive, default=4, metavar="N")
     parser.add_argument("--out", type=Path, metavar="DIR", help="default: WORK/bundle")
     parser.add_argument("--start-from", type=Path, metavar="BUNDLE", help="continue its weights")
     add_corpus_options(parser)
@@ -51,20 +41,16 @@ def add_commands(add: AddCommand) -> None:
 
 
 def _train(options: Namespace) -> None:
-    if not (options.minutes > 0 and options.stop_after > 0):
-        raise InputError("--minutes and --stop-after must be more than 0.")
+    recipe = Recipe.from_options(options)
     from poetcore.bundle import Bundle
-    from poetcore.network.model import Design
     from poetcore.training.build import Inputs, build_bundle
 
     bundle = build_bundle(
         options.work,
         options.out or options.work / "bundle",
         Inputs(options.corpus, options.rhyme_table, options.data, options.lexicon),
-        options.minutes,
-        stop_after=options.stop_after,
+        recipe,
         finish=options.finish,
-        design=Design(options.architecture, options.width, options.layers),
         start_from=options.start_from and Bundle.open(options.start_from),
         device=options.device,
         command=shlex.join(["poetcore", *sys.argv[1:]]),

@@ -10,16 +10,17 @@ from torch.nn import functional
 
 from poetcore.errors import InputError
 from poetcore.network.conditions import ROLES, Role
+from poetcore.network.design import EMBEDDING_DIM, Design
 from poetcore.network.hierarchy import Encoder
 from poetcore.network.model import (
-    EMBEDDING_DIM,
-    Design,
     Memory,
     PoemNetwork,
     Step,
+    dropped,
     line_places,
     split_heads,
 )
+from poetcore.network.precision import recur
 from poetcore.network.vocabulary import PAD, START
 
 
@@ -54,7 +55,7 @@ class Layer(nn.Module):
     def forward(
         self, states: Tensor, hidden: Tensor | None, memory: Memory | None, bias: Tensor | None
     ) -> tuple[Tensor, Tensor]:
-        outputs, new_hidden = self.gru(self.norm(states), hidden)
+        outputs, new_hidden = recur(self.gru, self.norm(states), hidden)
         states = states + outputs
         if self.attention:
             states = states + self.attention(states, memory, bias)
@@ -88,7 +89,7 @@ class HieAS2S(PoemNetwork):
         if design.width != EMBEDDING_DIM:
             raise InputError(f"HieAS2S is as wide as the embedding: {EMBEDDING_DIM}.")
         super().__init__(tokens, design)
-        self.encoder = Encoder(design.width)
+        self.encoder = Encoder(design.width, design.memory)
         self.forward_decoder = Decoder(design.width, design.layers, attends=True)
         self.backward_decoder = Decoder(design.width, layers=1, attends=False)
 
@@ -145,6 +146,7 @@ class HieAS2S(PoemNetwork):
         places = line_places(width, self.device).repeat(count)
         bias = self.encoder.relation_bias(memory.slots, numbers, places)
         inputs = self.embed(functional.pad(lines[..., :-1], (1, 0), value=START)) + setting
+        inputs = dropped(inputs, self.dropout)
         states: Tensor = self.forward_decoder(inputs.flatten(0, 1), None, memory, bias)[0]
         return states.view_as(inputs)
 

@@ -1,16 +1,18 @@
-"""HieAS2S's encoder: character, phrase and sentence memories, in the tile variant."""
+"""HieAS2S's encoder: character, phrase and sentence memories, in any of four mixes."""
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from poetcore.network.conditions import ROLES, Role
+from poetcore.network.design import MEMORIES
 from poetcore.network.model import HEAD_DIM, Memory, split_heads
+from poetcore.network.precision import recur
 from poetcore.network.relations import Relation, RelationBias
 from poetcore.prosody.forms import MAX_LINES, MAX_WIDTH
 
 # A slot says what an entry of the memory is: its level, and its role or its place in the poem.
-# Cues have no sentence level.
+# Cues are not in the paper: they have the character and phrase levels, whatever the mix.
 _CUE_SLOTS = 2 * ROLES
 _VERSE_SLOTS = 3 * MAX_LINES * MAX_WIDTH
 _REST_SLOT = _CUE_SLOTS + _VERSE_SLOTS  # always visible: attention can choose to read nothing
@@ -45,8 +47,9 @@ def _starting_bias(relation: Relation, head: int) -> float:
 
 
 class Encoder(nn.Module):
-    def __init__(self, dim: int) -> None:
+    def __init__(self, dim: int, memory: str) -> None:
         super().__init__()
+        self.levels = MEMORIES[memory]
         self.filters = nn.ModuleList(nn.Linear(size * dim, dim) for size in (1, 2, 3))
         self.sentence = nn.GRU(dim, dim, batch_first=True, bidirectional=True)
         self.project = nn.Linear(2 * dim, 2 * dim, bias=False)
@@ -67,16 +70,22 @@ class Encoder(nn.Module):
         """
         poems, lines, width, _ = chars.shape
         rows = chars.flatten(0, 1)
-        windows = functional.pad(rows, (0, 0, 0, 2)).unfold(1, 3, 1).transpose(2, 3)
-        levels = [
-            self._tiled(rows),
-            self._tiled(self._phrases(windows)),
-            self.project(self.sentence(rows)[0]),
-        ]
+        levels = [self._level(kind, rows) for kind in self.levels]
         grid = torch.arange(_VERSE_SLOTS, device=chars.device).view(MAX_LINES, MAX_WIDTH, 3)
-        slots = _CUE_SLOTS + grid[first_line : first_line + lines, -width:].flatten()
+        slots = _CUE_SLOTS + grid[first_line : first_line + lines, -width:, : len(levels)].flatten()
         entries = torch.stack(levels, dim=2).view(poems, len(slots), -1) + self.slot(slots)
         return self._memory(entries, slots.expand(poems, -1))
+
+    def _level(self, kind: str, rows: Tensor) -> Tensor:
+        """rows [lines, characters, dim] → keys and values, [lines, characters, 2 * dim]."""
+        if kind == "characters":
+            return self._tiled(rows)
+        if kind == "sentence":
+            return functional.linear(recur(self.sentence, rows)[0], self.project.weight)
+        phrases = self._phrases(functional.pad(rows, (0, 0, 0, 2)).unfold(1, 3, 1).transpose(2, 3))
+        if kind == "phrases":
+            return self._tiled(phrases)
+        return functional.linear(torch.cat([rows, phrases], dim=2), self.project.weight)
 
     def _memory(self, entries: Tensor, slots: Tensor) -> Memory:
         return Memory(split_heads(entries, 2)[None], slots)

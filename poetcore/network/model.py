@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 import torch
@@ -10,21 +9,14 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from poetcore.network.conditions import Role, Style
+from poetcore.network.design import EMBEDDING_DIM, Design
 from poetcore.prosody.forms import FORMS, MAX_LINES, MAX_WIDTH, Form, LineType
 from poetcore.prosody.rhymes import LEVEL_GROUPS
 
-EMBEDDING_DIM = 256
 EMBEDDING_STD = 0.06
 HEAD_DIM = 64
 _INPUT_SCALE = 8.0
 _FORM_NUMBERS = {name: number for number, name in enumerate(FORMS)}
-
-
-@dataclass(frozen=True)
-class Design:
-    architecture: str = "transformer"
-    width: int = EMBEDDING_DIM
-    layers: int = 4
 
 
 class Memory(NamedTuple):
@@ -44,6 +36,10 @@ class Memory(NamedTuple):
 def split_heads(projected: Tensor, parts: int) -> Tensor:
     """[poems, entries, parts * width] → [parts, poems, heads, entries, HEAD_DIM]."""
     return projected.view(*projected.shape[:2], parts, -1, HEAD_DIM).permute(2, 0, 3, 1, 4)
+
+
+def dropped(vectors: Tensor, share: float) -> Tensor:
+    return functional.dropout(vectors, share) if share else vectors
 
 
 def line_places(width: int, device: torch.device) -> Tensor:
@@ -106,6 +102,7 @@ class Setting(nn.Module):
 
 class PoemNetwork(nn.Module, ABC):
     mixes_widths = False  # whether it can write short lines, padded, among long ones
+    dropout = 0.0  # set only on the copy that is being trained
 
     def __init__(self, tokens: int, design: Design) -> None:
         super().__init__()

@@ -3,6 +3,7 @@
 import platform
 
 import torch
+from torch import Tensor, nn
 
 
 def is_x86(device: torch.device) -> bool:
@@ -17,3 +18,10 @@ def fastest_float(device: torch.device) -> torch.dtype:
     else:
         native = torch.cpu._is_avx512_bf16_supported()
     return torch.bfloat16 if native else torch.float32
+
+
+def recur(gru: nn.GRU, inputs: Tensor, hidden: Tensor | None = None) -> tuple[Tensor, Tensor]:
+    """In the weights' own type. Autocast gives cuDNN float16, where small gradients vanish."""
+    with torch.autocast("cuda", enabled=False):
+        outputs, hidden_after = gru(inputs.to(next(gru.parameters()).dtype), hidden)
+    return outputs, hidden_after

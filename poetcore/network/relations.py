@@ -45,4 +45,5 @@ class RelationBias(nn.Module):
         bias = functional.embedding(relations, self.weight)
         bias = bias.masked_fill(relations[..., None] == 0, _HIDDEN)  # [slots, queries, heads]
         chosen = functional.embedding(slots, bias.flatten(1))
-        return torch.unflatten(chosen, -1, bias.shape[1:]).permute(0, 3, 2, 1)
+        bias = torch.unflatten(chosen, -1, bias.shape[1:]).permute(0, 3, 2, 1)
+        return bias.contiguous() if bias.is_cuda else bias  # which CUDA's fused attention needs

@@ -5,13 +5,14 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import torch
-from safetensors import safe_open
+from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor
 
 from poetcore.errors import InputError
+from poetcore.network.design import Design, Progress
 from poetcore.network.hieas2s import HieAS2S
-from poetcore.network.model import Design, PoemNetwork
+from poetcore.network.model import PoemNetwork
 from poetcore.network.transformer import Transformer
 from poetcore.network.vocabulary import Vocabulary
 
@@ -20,15 +21,6 @@ ARCHITECTURES: dict[str, type[PoemNetwork]] = {"transformer": Transformer, "hiea
 _TRAINING = "training."
 _SCALE = ".scale"
 _LARGE = 50_000  # values, above which a shipped matrix is stored as bytes
-
-
-@dataclass
-class Progress:
-    """All the training that the weights have had."""
-
-    seconds: float = 0.0
-    core_seconds: float = 0.0
-    chars: int = 0
 
 
 def _compressed(weights: dict[str, Tensor]) -> dict[str, Tensor]:
@@ -50,9 +42,12 @@ class TrainedNetwork:
 
     @classmethod
     def load(cls, path: Path, device: torch.device) -> "TrainedNetwork":
-        with safe_open(path, framework="pt") as file:
-            about = json.loads(file.metadata()["about"])
-            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        try:
+            with safe_open(path, framework="pt") as file:
+                about = json.loads(file.metadata()["about"])
+                tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        except (OSError, SafetensorError, KeyError, TypeError) as error:
+            raise InputError(f"Cannot read {path} as a trained network: {error!r}") from error
         training_state = {}
         for name in list(tensors):
             if name.startswith(_TRAINING):

@@ -7,13 +7,13 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from poetcore.network.conditions import ROLES, Role
+from poetcore.network.design import EMBEDDING_DIM, Design
 from poetcore.network.model import (
-    EMBEDDING_DIM,
     HEAD_DIM,
-    Design,
     Memory,
     PoemNetwork,
     Step,
+    dropped,
     line_places,
     split_heads,
 )
@@ -90,16 +90,17 @@ class Block(nn.Module):
         nn.init.zeros_(self.attended.weight)
         nn.init.zeros_(self.contract.weight)
 
-    def forward(self, states: Tensor, layer: int, recall: Recall, bias: Tensor) -> Tensor:
+    def forward(
+        self, states: Tensor, layer: int, recall: Recall, bias: Tensor, dropout: float
+    ) -> Tensor:
         """states [poems, queries, width]; bias [poems, heads, queries, entries]."""
         projected = split_heads(self.project(self.attention_norm(states)), 3)
         queries, new = projected.split_with_sizes([1, 2])
         keys, values = recall(layer, new).unbind()
         read = functional.scaled_dot_product_attention(queries.squeeze(0), keys, values, bias)
-        states = states + self.attended(read.transpose(1, 2).flatten(2))
+        states = states + dropped(self.attended(read.transpose(1, 2).flatten(2)), dropout)
         hidden = self.expand(self.norm(states)).relu_()
-        result: Tensor = states + self.contract(hidden * hidden)
-        return result
+        return states + dropped(self.contract(hidden * hidden), dropout)
 
 
 class Transformer(PoemNetwork):
@@ -136,11 +137,15 @@ class Transformer(PoemNetwork):
         """context [poems, queries, 3]: the two characters before, and the one a line up."""
         earlier, previous, _ = context.unbind(2)
         pairs = self.pairs(earlier, previous)
+        if self.dropout:  # a rare pair nearly names its poem, so whole pairs go, and more often
+            pairs = functional.dropout1d(pairs, 2 * self.dropout)
         seen = torch.cat([self.embed(context[..., 1:]).flatten(2), pairs], dim=2)
-        states = self.input(seen).add(self.before(previous), alpha=2) + setting
+        states = (
+            dropped(self.input(seen).add(self.before(previous), alpha=2), self.dropout) + setting
+        )
         biases = bias.chunk(self.design.layers, dim=1)
         for layer, (block, own) in enumerate(zip(self.blocks, biases, strict=True)):
-            states = block.forward(states, layer, recall, own)
+            states = block.forward(states, layer, recall, own, self.dropout)
         predicted: Tensor = self.output(states)
         return predicted
 

@@ -1,15 +1,15 @@
 """Draws training batches from the token file, each with a random choice of conditions."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, fields
-from itertools import islice
-from pathlib import Path
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import astuple, dataclass, fields
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+from torch.utils.data import DataLoader, Dataset
 
 from poetcore.network.conditions import Cue, Role, Style, pack_cues
 from poetcore.network.model import Labels
@@ -18,6 +18,7 @@ from poetcore.prosody.forms import FORMS, Form
 
 _QUATRAIN_WEIGHT = 1.7  # quatrains are what most people ask for, and the smaller part of the text
 _PLAIN_SHARE = 0.1  # poems given no conditions at all
+_MOST_DRAWERS = 8  # processes that draw batches for a GPU
 _KEYWORD_COUNT_ODDS = (0.25, 0.3, 0.2, 0.15, 0.1)
 
 
@@ -41,13 +42,27 @@ class Batch(NamedTuple):
     labels: Labels
 
 
-def read_split(token_file: Path, split: str) -> dict[Form, Poems]:
-    with np.load(token_file) as stored:
-        return {
-            form: Poems(*(stored[f"{split}.{name}.{field.name}"] for field in fields(Poems)))
-            for name, form in FORMS.items()
-            if f"{split}.{name}.lines" in stored
-        }
+Split = dict[Form, Poems]
+
+
+def read_split(arrays: Mapping[str, NDArray[Any]], split: str) -> Split:
+    """From what `encode_poems` gives, or a token file holds."""
+    return {
+        form: Poems(*(arrays[f"{split}.{name}.{field.name}"] for field in fields(Poems)))
+        for name, form in FORMS.items()
+        if f"{split}.{name}.lines" in arrays
+    }
+
+
+def joined(*splits: Split) -> Split:
+    by_form = {
+        form: [astuple(own[form]) for own in splits if form in own] for form in FORMS.values()
+    }
+    return {
+        form: Poems(*map(np.concatenate, zip(*parts, strict=True)))
+        for form, parts in by_form.items()
+        if parts
+    }
 
 
 def _batch(form: Form, device: torch.device, *arrays: NDArray[Any]) -> Batch:
@@ -100,9 +115,17 @@ def _draw_cues(
     return [Cue(tokens[tokens != PAD].tolist(), role) for tokens, role in cues]
 
 
-def _draw_batch(
-    form: Form, poems: Poems, chosen: NDArray[Any], rng: np.random.Generator, device: torch.device
-) -> Batch:
+class _Turn(NamedTuple):
+    """The poems of one batch."""
+
+    form: Form
+    chosen: NDArray[Any]
+    seed: int
+
+
+def _draw_batch(split: Split, turn: _Turn) -> tuple[Form, list[NDArray[Any]]]:
+    form, chosen, seed = turn
+    poems, rng = split[form], np.random.default_rng(seed)
     styles = poems.styles[chosen, None]
     # The examples never go unlabelled, so that they leave the model of old verse as it is.
     example = styles == Style.HOUSE
@@ -116,29 +139,25 @@ def _draw_batch(
         _draw_cues(poems, poem, keywords, own, rng) if is_given else []
         for poem, is_given, own in zip(chosen.tolist(), given[:, 0], anchors, strict=True)
     ]
-    return _batch(
-        form,
-        device,
+    return form, [
         poems.lines[chosen],
         pack_cues(cues),
         poems.types[chosen] * (given & (rng.random(anchors.shape) < 0.95)),
         poems.rhymes[chosen, None] * (given & (rng.random(anchors.shape) < rhyme_odds)),
         styles * (example | given & (rng.random(given.shape) < 0.85)),
         anchors,
-    )
+    ]
 
 
-def mixed(usual: Iterator[Batch], other: Iterator[Batch], every: int) -> Iterator[Batch]:
-    """One batch in `every` is from `other`."""
-    for batch in other:
-        yield from islice(usual, every - 1)
-        yield batch
+def cued_batches(split: Split, device: torch.device) -> Iterator[Batch]:
+    """Every poem once, with the same draw of conditions each time."""
+    for form, poems in split.items():
+        for start in range(0, len(poems.lines), 25):
+            turn = _Turn(form, np.arange(len(poems.lines))[start : start + 25], start)
+            yield _batch(form, device, *_draw_batch(split, turn)[1])
 
 
-def training_batches(
-    split: dict[Form, Poems], batch_chars: int, seen_chars: int, device: torch.device
-) -> Iterator[Batch]:
-    """Endless passes in shuffled order, one form to a batch, picking up after `seen_chars`."""
+def _turns(split: Split, batch_chars: int, seen_chars: int) -> Iterator[_Turn]:
     weights = {
         form: poems.lines.size * (_QUATRAIN_WEIGHT if form.lines == 4 else 1)
         for form, poems in split.items()
@@ -152,4 +171,26 @@ def training_batches(
         count = max(1, batch_chars // (form.lines * form.width))
         chosen = orders[form].take(range(read[form], read[form] + count), mode="wrap")
         read[form] += count
-        yield _draw_batch(form, split[form], chosen, rng, device)
+        yield _Turn(form, chosen, int(rng.integers(2**63)))
+
+
+class _Drawer(Dataset[tuple[Form, list[NDArray[Any]]]]):
+    def __init__(self, split: Split) -> None:
+        self.split = split
+
+    def __getitem__(self, turn: _Turn) -> tuple[Form, list[NDArray[Any]]]:
+        return _draw_batch(self.split, turn)
+
+
+def training_batches(
+    split: Split, batch_chars: int, seen_chars: int, device: torch.device
+) -> Iterator[Batch]:
+    """Endless passes in shuffled order, one form to a batch, picking up after `seen_chars`."""
+    loader = DataLoader(
+        _Drawer(split),
+        batch_size=None,
+        sampler=_turns(split, batch_chars, seen_chars),
+        num_workers=min(_MOST_DRAWERS, os.cpu_count() or 1) if device.type == "cuda" else 0,
+        collate_fn=tuple,
+    )
+    return (_batch(form, device, *arrays) for form, arrays in loader)

@@ -18,7 +18,7 @@ from poetcore.blocklist import Blocklist
 from poetcore.bundle import Bundle, checksum
 from poetcore.errors import InputError
 from poetcore.network.conditions import Style
-from poetcore.network.model import EMBEDDING_DIM, Design
+from poetcore.network.design import EMBEDDING_DIM
 from poetcore.network.storage import TrainedNetwork, best_device
 from poetcore.network.vocabulary import Vocabulary
 from poetcore.poet import Poet
@@ -29,14 +29,16 @@ from poetcore.themes.lexicon import Lexicon
 from poetcore.training import sources
 from poetcore.training.corpus import Corpus, read_corpus
 from poetcore.training.critic import fit_critic
+from poetcore.training.embeddings import skip_gram_embeddings
 from poetcore.training.examples import encode_examples, read_examples
 from poetcore.training.lexicon import learn_lexicon
 from poetcore.training.pingshui import learn_pingshui
+from poetcore.training.recipe import Recipe
 from poetcore.training.segmenter import LABELS, read_labels, train_segmenter
 from poetcore.training.stock_words import find_stock_words
 from poetcore.training.theme_embeddings import write_theme_embeddings
 from poetcore.training.theme_list import read_theme_list
-from poetcore.training.token_file import choose_vocabulary, encode_poems, skip_gram_embeddings
+from poetcore.training.token_file import choose_vocabulary, encode_poems
 from poetcore.training.topics import train_topics
 from poetcore.training.traditional import learn_traditional
 from poetcore.training.trainer import CHECKPOINT_FILE, EXAMPLES_FILE, TOKEN_FILE, train
@@ -47,9 +49,8 @@ from poetcore.writing.critic import Critic
 from poetcore.writing.masks import writable_tones
 
 _PINGSHUI, _XINYUN = files.RHYME_BOOKS["平水韵"], files.RHYME_BOOKS["中华新韵"]
-_DEFAULT_DESIGN = Design()
 _STOCK_SAMPLE = 400  # poems a round, in finding stock words
-_FULL_MINUTES = 30  # a shorter run learns its taste from fewer poems, to stay short
+_FULL_CHARS = 7_000_000  # a shorter run learns its taste from fewer poems, to stay short
 
 log = logging.getLogger(__name__)
 
@@ -228,11 +229,9 @@ def build_bundle(
     work: Path,
     out: Path,
     inputs: Inputs,
-    minutes: float,
+    recipe: Recipe,
     *,
-    stop_after: float = math.inf,
     finish: bool = False,
-    design: Design = _DEFAULT_DESIGN,
     start_from: Bundle | None = None,
     device: str | None = None,
     command: str = "",
@@ -250,8 +249,8 @@ def build_bundle(
             raise InputError(f"{work} holds a run with its own vocabulary. Choose another --work.")
         shutil.copyfile(start_from.file(files.NETWORK), work / CHECKPOINT_FILE)
     _Steps(work, inputs, chosen).run()
-    trained = train(work, minutes, design, chosen, stop_after)
-    finish = finish or trained.progress.seconds >= minutes * 60
+    trained = train(work, recipe, chosen)
+    finish = finish or recipe.share_used(trained.progress) >= 1
     trained.save_for_bundle(work / files.NETWORK)
     training = {
         "minutes": round(trained.progress.seconds / 60, 1),
@@ -262,7 +261,7 @@ def build_bundle(
     (work / files.STOCK_WORDS).write_text("{}")
     Critic().save(work / files.CRITIC)  # which rates every line alike
     if finish:
-        _learn_taste(work, about, chosen, min(1.0, minutes / _FULL_MINUTES))
+        _learn_taste(work, about, chosen, min(1.0, trained.progress.chars / _FULL_CHARS))
 
     out.mkdir(parents=True, exist_ok=True)
     if not out.samefile(work):

@@ -8,23 +8,39 @@ import copy
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
 from itertools import islice
+from pathlib import Path
 from typing import Self
 
 import torch
 from torch import Tensor
 
+from poetcore.errors import InputError
+from poetcore.network.model import PoemNetwork
 from poetcore.network.precision import fastest_float
 from poetcore.network.storage import TrainedNetwork
+from poetcore.network.transformer import Transformer
 from poetcore.training.batches import Batch
-from poetcore.training.loss import training_loss
+from poetcore.training.loss import distillation_loss, training_loss
 from poetcore.training.optimizer import Optimizer
+from poetcore.training.recipe import Recipe
 
-_BATCH_CHARS = {"cpu": 5600, "cuda": 16384}
+_BATCH_CHARS = {"cpu": 5600, "cuda": 32768}
 _MOST_PARTS = 8
 _WARM_UP_STEPS = 60
 _AVERAGE_EVERY = 4  # steps
 _AVERAGE_SPAN = 0.08  # of the steps so far
+
+
+def _teacher_for(trained: TrainedNetwork, path: Path) -> PoemNetwork:
+    teacher = TrainedNetwork.load(path, trained.network.device)
+    both = teacher.network, trained.network
+    same_kind = all(isinstance(network, Transformer) for network in both)
+    if not same_kind or teacher.vocabulary.chars != trained.vocabulary.chars:
+        raise InputError("A teacher and its pupil must be Transformers with one vocabulary.")
+    trained.progress.teacher = asdict(teacher.network.design) | asdict(teacher.progress)
+    return teacher.network.to(fastest_float(teacher.network.device))
 
 
 class Learner:
@@ -34,19 +50,23 @@ class Learner:
     from the middle of a long run can be used as it is.
     """
 
-    def __init__(self, trained: TrainedNetwork) -> None:
+    def __init__(self, trained: TrainedNetwork, recipe: Recipe) -> None:
         self.trained, state = trained, trained.training_state
         self.live = copy.deepcopy(trained.network)
+        self.live.to(self.live.device)  # lays a copied GRU's weights end to end again, for cuDNN
+        self.live.dropout = recipe.dropout
+        self.teacher = recipe.teacher and _teacher_for(trained, recipe.teacher)
         for name, weight in self.live.named_parameters():
             weight.data.copy_(state.get(f"{name}.live", weight.data))
             state[f"{name}.live"] = weight.data
-        self.optimizer = Optimizer(self.live, state)
+        self.optimizer = Optimizer(self.live, state, recipe.weight_decay)
         self.threads, device = torch.get_num_threads(), self.live.device.type
         self.parts = max(2, min(self.threads, _MOST_PARTS)) if device == "cpu" else 1
-        self.part_chars = _BATCH_CHARS[device] // self.parts
+        self.part_chars = (recipe.batch or _BATCH_CHARS[device]) // self.parts
         self.pool = ThreadPoolExecutor(min(self.threads, self.parts))
         # Despite its name, this also keeps attention on a CPU from going back to float32.
         torch.backends.cuda.allow_fp16_bf16_reduction_math_sdp(True)
+        trained.progress.device = torch.cuda.get_device_name() if device == "cuda" else "CPU"
         torch.manual_seed(trained.progress.chars)
 
     def __enter__(self) -> Self:
@@ -57,8 +77,8 @@ class Learner:
         self.pool.shutdown()
         torch.set_num_threads(self.threads)
 
-    def step(self, batches: Iterator[Batch], rate: float) -> float:
-        """Returns the loss."""
+    def step(self, batches: Iterator[Batch], rate: float) -> Tensor:
+        """Returns the loss. It stays on the device, so that the host need not wait for it."""
         started, core_started = time.monotonic(), time.process_time()
         parts = list(islice(batches, self.parts))
         losses, gradients = zip(*self.pool.map(self._gradients, parts), strict=True)
@@ -73,10 +93,13 @@ class Learner:
         progress.chars += sum(part.lines.numel() for part in parts)
         progress.seconds += time.monotonic() - started
         progress.core_seconds += time.process_time() - core_started
-        return float(sum(losses) / len(losses))
+        return torch.stack(losses).mean()
 
-    def _gradients(self, part: Batch) -> tuple[float, tuple[Tensor, ...]]:
+    def _gradients(self, part: Batch) -> tuple[Tensor, tuple[Tensor, ...]]:
         kind = fastest_float(self.live.device)
         with torch.autocast(self.live.device.type, kind, enabled=kind != torch.float32):
-            loss = training_loss(self.live, part)
-        return loss.item(), torch.autograd.grad(loss, list(self.live.parameters()))
+            if self.teacher:
+                loss = distillation_loss(self.live, self.teacher, part)
+            else:
+                loss = training_loss(self.live, part)
+        return loss.detach(), torch.autograd.grad(loss, list(self.live.parameters()))

@@ -8,11 +8,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from poetcore.network.conditions import Style
 from poetcore.network.model import PoemNetwork
 from poetcore.training.batches import Batch
 
 _ALWAYS_SCORED = 1200
 _SAMPLED = 550  # at least
+_RESTYLED_EVERY = 3  # poems
 
 
 def _setting(network: PoemNetwork, batch: Batch) -> Tensor:
@@ -55,9 +57,36 @@ def _sampled_cross_entropy(network: PoemNetwork, states: Tensor, targets: Tensor
     return loss
 
 
+def _all_logits(network: PoemNetwork, states: Tensor) -> Tensor:
+    """With unused columns, since a GPU's fast products need a multiple of 8."""
+    extra = -len(network.output_bias) % 8
+    weight = functional.pad(network.embedding.weight, (0, 0, 0, extra))
+    return functional.linear(
+        states, weight, functional.pad(network.output_bias, (0, extra), value=-1e4)
+    )
+
+
+def _lessons(network: PoemNetwork, batch: Batch) -> tuple[Tensor, Tensor]:
+    return network.lessons(batch.lines, _setting(network, batch), batch.cues)
+
+
 def training_loss(network: PoemNetwork, batch: Batch) -> Tensor:
-    states, targets = network.lessons(batch.lines, _setting(network, batch), batch.cues)
-    return _sampled_cross_entropy(network, states, targets)
+    states, targets = _lessons(network, batch)
+    if network.device.type == "cpu":
+        return _sampled_cross_entropy(network, states, targets)
+    return functional.cross_entropy(_all_logits(network, states), targets)
+
+
+def distillation_loss(network: PoemNetwork, teacher: PoemNetwork, batch: Batch) -> Tensor:
+    """Against the teacher's odds for every character, which say far more than the one written.
+
+    The bot writes in the house style, which has few poems. So some old poems are given that label,
+    and the teacher shows how it would go on from them.
+    """
+    batch.labels.styles[::_RESTYLED_EVERY] = Style.HOUSE
+    with torch.no_grad(), torch.autocast(teacher.device.type, enabled=False):  # it is already cast
+        wanted = _all_logits(teacher, _lessons(teacher, batch)[0]).softmax(1, torch.float32)
+    return functional.cross_entropy(_all_logits(network, _lessons(network, batch)[0]), wanted)
 
 
 @torch.inference_mode()
@@ -67,6 +96,8 @@ def perplexity(network: PoemNetwork, batches: Iterable[Batch]) -> float:
     for batch in batches:
         states = network.read(batch.lines, _setting(network, batch), batch.cues)
         logits = network.logits(states.flatten(0, 2))
-        total += float(functional.cross_entropy(logits, batch.lines.flatten(), reduction="sum"))
+        total += float(
+            functional.cross_entropy(logits.float(), batch.lines.flatten(), reduction="sum")
+        )
         count += len(logits)
     return math.exp(total / count)

@@ -12,18 +12,19 @@ from poetcore.network.model import PoemNetwork
 from poetcore.network.precision import fastest_float
 
 _MOMENTUM, _SQUARE_MOMENTUM = 0.92, 0.99
-_WEIGHT_DECAY = 0.1
-_MEASURE_EVERY, _ROTATE_EVERY = 2, 10  # steps
+_MEASURE_EVERY = 2  # steps
+_ROTATE_EVERY = {"cpu": 10, "cuda": 40}  # on a GPU, one QR pass takes as long as several steps
 
 
 class Optimizer:
-    def __init__(self, network: PoemNetwork, state: dict[str, Tensor]) -> None:
+    def __init__(self, network: PoemNetwork, state: dict[str, Tensor], weight_decay: float) -> None:
         """`state` is kept up to date in place, so that a checkpoint can store it."""
         self.weights = dict(network.named_parameters())
         self.state, self.float = state, fastest_float(network.device)
+        self.weight_decay, self.rotate_every = weight_decay, _ROTATE_EVERY[network.device.type]
         dense = [m for m in network.modules() if isinstance(m, nn.Linear | nn.GRU)]
         rotated = {id(w) for m in [*dense, network.embedding] for w in m.parameters() if w.ndim > 1}
-        fresh = {"steps": torch.zeros((), dtype=torch.int64)}
+        fresh: dict[str, Tensor] = {}
         for name, weight in self.weights.items():
             fresh |= {f"{name}.{part}": torch.zeros_like(weight) for part in ("mean", "square")}
             if id(weight) in rotated:
@@ -32,6 +33,7 @@ class Optimizer:
         state |= {
             key: state.get(key, new).to(network.device, copy=True) for key, new in fresh.items()
         }
+        state["steps"] = state.get("steps", torch.tensor(0)).clone()  # on the host
 
     @property
     def steps(self) -> int:
@@ -51,7 +53,7 @@ class Optimizer:
         mean, square = self.state[f"{name}.mean"], self.state[f"{name}.square"]
         basis = self.state.get(f"{name}.basis")
         if weight.ndim > 1 and "bias" not in name:
-            weight.mul_(1 - rate * _WEIGHT_DECAY)
+            weight.mul_(1 - rate * self.weight_decay)
         if basis is not None:
             # The shorter side is rotated, and the moments stay in that basis.
             tall = len(weight) >= weight.shape[1]
@@ -59,7 +61,7 @@ class Optimizer:
             if (steps - 1) % _MEASURE_EVERY == 0:
                 rows = gradient if tall else gradient.T
                 self.state[f"{name}.gram"].lerp_((rows.T @ rows).float(), 0.05)
-            if (steps - 1) % _ROTATE_EVERY == 0:
+            if (steps - 1) % self.rotate_every == 0:
                 self._rotate(name, *((mean, square) if tall else (mean.T, square.T)))
             basis = basis.to(self.float)
             gradient = (gradient @ basis if tall else basis.T @ gradient).float()

@@ -1,4 +1,4 @@
-"""What neural training reads: tokens, labels and initial embeddings."""
+"""What neural training reads: tokens and labels."""
 
 from collections import Counter
 from collections.abc import Container
@@ -6,12 +6,11 @@ from itertools import accumulate
 from typing import Any
 
 import numpy as np
-from gensim.models import Word2Vec
 from numpy.typing import NDArray
 
-from poetcore.network.vocabulary import PAD, SPECIAL_TOKENS, Vocabulary
+from poetcore.network.vocabulary import PAD, Vocabulary
 from poetcore.prosody.rhymes import Readings, group_number
-from poetcore.training.corpus import Corpus, Verse
+from poetcore.training.corpus import Verse
 from poetcore.training.scansion import code_points, scan
 from poetcore.training.words import title_parts
 
@@ -23,19 +22,6 @@ _TOPICS, _TOPIC_LENGTH = 3, 4
 def choose_vocabulary(poems: list[Verse]) -> Vocabulary:
     counts = Counter("".join(poem.text for poem in poems))
     return Vocabulary("".join(char for char, _ in counts.most_common(VOCABULARY_SIZE)))
-
-
-def skip_gram_embeddings(corpus: Corpus, vocabulary: Vocabulary, dim: int) -> NDArray[np.float16]:
-    """[tokens, dim], centred and of unit variance."""
-    texts = [poem.text for poem in corpus.train] + corpus.other_texts
-    # A string is a sequence of characters, which is all that gensim asks of a sentence.
-    model = Word2Vec(texts, vector_size=dim, sg=1, window=4, epochs=1, min_count=1, sample=1e-4)
-    known = np.array([char in model.wv for char in vocabulary.chars])
-    learned = model.wv[[char for char in vocabulary.chars if char in model.wv]]
-    learned -= learned.mean(axis=0)
-    vectors = np.random.default_rng(0).standard_normal((len(vocabulary), dim))
-    vectors[SPECIAL_TOKENS:][known] = learned / learned.std(axis=1, keepdims=True)
-    return vectors.astype(np.float16)
 
 
 def _rhyme_number(poem: Verse, readings: Readings) -> int:

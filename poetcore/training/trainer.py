@@ -7,26 +7,33 @@ It needs only torch, numpy and safetensors, so that it runs on a bare GPU machin
 
 import argparse
 import logging
-import math
 import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import torch
 
-from poetcore.network.model import EMBEDDING_STD, Design
-from poetcore.network.storage import ARCHITECTURES, Progress, TrainedNetwork, best_device
+from poetcore.bundle import NETWORK
+from poetcore.network.design import Design, Progress
+from poetcore.network.model import EMBEDDING_STD
+from poetcore.network.storage import ARCHITECTURES, TrainedNetwork, best_device
 from poetcore.network.transformer import Transformer
 from poetcore.network.vocabulary import Vocabulary
-from poetcore.prosody.forms import Form
-from poetcore.training.batches import Poems, mixed, plain_batches, read_split, training_batches
+from poetcore.training.batches import (
+    Split,
+    cued_batches,
+    joined,
+    plain_batches,
+    read_split,
+    training_batches,
+)
 from poetcore.training.learner import Learner
 from poetcore.training.loss import perplexity
+from poetcore.training.recipe import Recipe, add_recipe_options
 
 TOKEN_FILE = "tokens.npz"
 EXAMPLES_FILE = "examples.npz"
@@ -34,7 +41,6 @@ CHECKPOINT_FILE = "checkpoint.safetensors"
 
 _LEARNING_RATE = 2.5e-3
 _DECAY_SHARE = 0.8  # the rate falls to zero over this last part of the budget
-_EXAMPLES_EVERY = 31  # batches
 _CHECKPOINT_SECONDS = 120
 _VALIDATION_SECONDS = 600
 
@@ -42,7 +48,7 @@ log = logging.getLogger(__name__)
 
 
 def _untrained(
-    token_file: Path, split: dict[Form, Poems], design: Design, device: torch.device
+    token_file: Path, split: Split, design: Design, device: torch.device
 ) -> TrainedNetwork:
     with np.load(token_file) as stored:
         vocabulary, embeddings = Vocabulary(str(stored["vocabulary"])), stored["embeddings"]
@@ -71,72 +77,69 @@ def _stop_requests() -> Iterator[threading.Event]:
             signal.signal(number, handler)
 
 
-def train(
-    folder: Path, minutes: float, design: Design, device: torch.device, stop_after: float = math.inf
-) -> TrainedNetwork:
-    """Train until the weights have had `minutes` in all, or this call has used `stop_after`.
+def _read_splits(path: Path) -> tuple[Split, Split]:
+    with np.load(path) as arrays:
+        return read_split(arrays, "train"), read_split(arrays, "validation")
 
-    A checkpoint keeps its own design.
-    """
+
+def _validate(trained: TrainedNetwork, validation: Split, examples: Split) -> None:
+    network, device = trained.network, trained.network.device
+    lines = {form: poems.lines for form, poems in validation.items()}
+    log.info("Validation perplexity %.1f", perplexity(network, plain_batches(lines, device)))
+    if examples:  # if this rises, the examples are being learned by heart
+        score = perplexity(network, cued_batches(examples, device))
+        log.info("On held-out examples, with cues: %.1f", score)
+
+
+def train(folder: Path, recipe: Recipe, device: torch.device) -> TrainedNetwork:
+    """Train until the recipe's budget, or its slice, is used. A checkpoint keeps its own design."""
     token_file, checkpoint = folder / TOKEN_FILE, folder / CHECKPOINT_FILE
-    split = read_split(token_file, "train")
-    validation = {form: poems.lines for form, poems in read_split(token_file, "validation").items()}
-    examples, held_out_examples = (
-        read_split(folder / EXAMPLES_FILE, name) if (folder / EXAMPLES_FILE).exists() else {}
-        for name in ("train", "validation")
-    )
+    corpus, validation = _read_splits(token_file)
+    has_examples = (folder / EXAMPLES_FILE).exists()
+    examples, held_out_examples = _read_splits(folder / EXAMPLES_FILE) if has_examples else ({}, {})
+    split = joined(corpus, examples)
     trained = (
         TrainedNetwork.load(checkpoint, device)
         if checkpoint.exists()
-        else _untrained(token_file, split, design, device)
+        else _untrained(token_file, split, recipe.design, device)
     )
     progress = trained.progress
-    end, validated = min(minutes * 60, progress.seconds + stop_after * 60), progress.seconds
-    with _stop_requests() as stop, Learner(trained) as learner:
+    slice_end, validated = progress.seconds + recipe.stop_after * 60, progress.seconds
+    with _stop_requests() as stop, Learner(trained, recipe) as learner:
         batches = training_batches(split, learner.part_chars, progress.chars, device)
-        if examples:
-            read = progress.chars // _EXAMPLES_EVERY
-            taught = training_batches(examples, learner.part_chars, read, device)
-            batches = mixed(batches, taught, _EXAMPLES_EVERY)
-        while progress.seconds < end and not stop.is_set():
-            losses: list[float] = []
+
+        def is_done() -> bool:
+            return recipe.share_used(progress) >= 1 or progress.seconds >= slice_end
+
+        while not (is_done() or stop.is_set()):
+            losses: list[torch.Tensor] = []
             began = replace(progress)
-            pause = min(end, began.seconds + _CHECKPOINT_SECONDS)
-            while not losses or (progress.seconds < pause and not stop.is_set()):
-                decay = (1 - progress.seconds / (minutes * 60)) / _DECAY_SHARE
+            pause = began.seconds + _CHECKPOINT_SECONDS
+            while not losses or not (is_done() or stop.is_set() or progress.seconds >= pause):
+                decay = (1 - recipe.share_used(progress)) / _DECAY_SHARE
                 losses.append(learner.step(batches, _LEARNING_RATE * min(1, decay)))
             trained.save_checkpoint(checkpoint)
             log.info(
-                "%.1f of %g minutes: loss %.3f, %.0f characters/s, %.1fM read",
-                *(progress.seconds / 60, minutes, np.mean(losses)),
+                "%.0f%% of the budget: loss %.3f, %.0f characters/s, %.1fM read",
+                *(100 * recipe.share_used(progress), torch.stack(losses).mean()),
                 (progress.chars - began.chars) / (progress.seconds - began.seconds),
                 progress.chars / 1e6,
             )
-            if validation and progress.seconds >= min(end, validated + _VALIDATION_SECONDS):
+            if validation and (is_done() or progress.seconds >= validated + _VALIDATION_SECONDS):
                 validated = progress.seconds
-                score = perplexity(trained.network, plain_batches(validation, device))
-                log.info("Validation perplexity %.1f", score)
-                if held_out_examples:  # if this rises, the examples are being learned by heart
-                    sample = islice(training_batches(held_out_examples, 700, 0, device), 20)
-                    log.info(
-                        "On held-out examples, with cues: %.1f", perplexity(trained.network, sample)
-                    )
+                _validate(trained, validation, held_out_examples)
     return trained
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Train the network from a token file.")
     parser.add_argument("folder", type=Path, help=f"holds {TOKEN_FILE} and the checkpoint")
-    parser.add_argument("--minutes", type=float, required=True, help="the whole time budget")
-    parser.add_argument("--stop-after", type=float, default=math.inf, help="minutes to run now")
-    parser.add_argument("--architecture", choices=ARCHITECTURES, default=Design.architecture)
-    parser.add_argument("--width", type=int, default=Design.width)
-    parser.add_argument("--layers", type=int, default=Design.layers)
+    add_recipe_options(parser)
     parser.add_argument("--device", choices=["cpu", "cuda"])
     options = parser.parse_args()
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
-    design = Design(options.architecture, options.width, options.layers)
-    train(options.folder, options.minutes, design, best_device(options.device), options.stop_after)
+    trained = train(options.folder, Recipe.from_options(options), best_device(options.device))
+    trained.save_for_bundle(options.folder / NETWORK)
 
 
 if __name__ == "__main__":

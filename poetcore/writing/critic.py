@@ -12,7 +12,7 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
-from poetcore.network.model import EMBEDDING_DIM
+from poetcore.network.design import EMBEDDING_DIM
 
 MARKS = 14
 _UNITS = 64

@@ -3,9 +3,9 @@ import torch
 from torch.nn import functional
 
 from poetcore.network.conditions import Cue, Role, pack_cues
-from poetcore.network.model import Design
+from poetcore.network.design import MEMORIES, Design, Progress
 from poetcore.network.packed import pack_for_writing
-from poetcore.network.storage import ARCHITECTURES, Progress, TrainedNetwork
+from poetcore.network.storage import ARCHITECTURES, TrainedNetwork
 from poetcore.network.vocabulary import Vocabulary
 from poetcore.training.loss import _CrossEntropy
 
@@ -13,7 +13,10 @@ TOKENS = 300
 CUES = [Cue([7, 8], Role.TITLE), Cue([9], Role.AIMED + 1)]
 
 
-@pytest.fixture(params=[Design(width=128, layers=2), Design("hieas2s", layers=2)], ids=str)
+DESIGNS = [Design(width=128, layers=2), *(Design("hieas2s", 256, 2, mix) for mix in MEMORIES)]
+
+
+@pytest.fixture(params=DESIGNS, ids=str)
 def network(request):
     torch.manual_seed(0)
     made = ARCHITECTURES[request.param.architecture](TOKENS, request.param)

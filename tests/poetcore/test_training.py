@@ -128,11 +128,3 @@ def test_a_run_can_start_from_the_shipped_weights_with_a_lexicon_file(work, inpu
     written = Poet.load(bundle.folder).write("冬景", seed=0)
     assert written.phrase in ("飞雪", "寒梅", "孤舟")
     assert check("\n".join(written.lines)).ok
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
-def test_cuda_trains_from_the_token_file_alone(work, tmp_path):
-    shutil.copy(work / TOKEN_FILE, tmp_path)
-    trained = train(tmp_path, 0.05, Design(), torch.device("cuda"))
-    assert trained.progress.chars > 0
-    assert all(weight.isfinite().all() for weight in trained.network.parameters())

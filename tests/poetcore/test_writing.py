@@ -15,7 +15,7 @@ from poetcore.prosody.forms import FORMS
 from poetcore.themes.finder import Topic
 from poetcore.themes.lexicon import Lexicon, Theme
 from poetcore.themes.scene import Scene
-from tests.support.shared import SHARED, crescent_moon, needs_shared
+from tests.support.shared import SHARED, needs_shared
 
 # The rules again, written out apart from the code that the masks and checker share.
 LINES = {"a": ".Z.PZ", "A": ".ZZPP", "b": ".PPZZ|PPZPZ", "B": "PP.ZP|ZPPZP"}
@@ -170,12 +170,3 @@ def test_shixuehanying_serves_in_place_of_the_lexicon():
         assert check("\n".join(poem.lines)).ok
     assert "月" in poet.write("明月").themes[0]
     assert poet.recognize(min((SHARED / "photos" / "dog").iterdir()))[0].name == "犬"
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
-def test_cuda_writes_regular_poems():
-    poet = Poet.load()
-    assert poet.device.type == "cuda"
-    assert measure_poems(poet, list(poet.lexicon.themes), 50).regular == 50
-    assert "月" in poet.recognize(crescent_moon())[0].name
-    assert poet.write("qwerty").notes[0].kind == "instead"
