@@ -71,6 +71,12 @@ class Bundle:
     def version(self) -> str:
         return str(self.manifest["version"])
 
+    @property
+    def about(self) -> dict[str, Any]:
+        """How it was made."""
+        sealed = ("format_version", "version", "sha256")
+        return {key: value for key, value in self.manifest.items() if key not in sealed}
+
     def file(self, name: str) -> Path:
         """The path of a file, once it has matched its checksum."""
         path = self.folder / name

@@ -1,10 +1,14 @@
 """The measures of `poetcore evaluate` that need a judge."""
 
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from poetcore.cli.options import AddCommand, add_poet_options, load_poet
 from poetcore.console import positive
+
+
+def add_sheet_folder(parser: ArgumentParser) -> None:
+    parser.add_argument("--out", type=Path, metavar="DIR", required=True, help="for the sheet")
 
 
 def add_commands(add: AddCommand) -> None:
@@ -22,7 +26,7 @@ def add_commands(add: AddCommand) -> None:
     for parser in (pairs, ratings):
         parser.add_argument("peers", type=Path, help="JSON Lines: system, topic, form, lines")
     for parser in (match, pairs, ratings):
-        parser.add_argument("--out", type=Path, metavar="DIR", required=True)
+        add_sheet_folder(parser)
     for parser in (match, pairs):
         add_poet_options(parser)
 
@@ -32,7 +36,7 @@ def add_commands(add: AddCommand) -> None:
     score.set_defaults(run=_score)
 
 
-def _say(options: Namespace, task: str) -> None:
+def ask_judge(options: Namespace, task: str) -> None:
     print(f"Give the judge {options.out / 'sheet.csv'}, and keep key.json back. Ask: {task}")
     print(f"Then run: poetcore evaluate score {options.out}")
 
@@ -48,7 +52,7 @@ def _match(options: Namespace) -> None:
         else blind.request_items(poet, line, tuning)
     )
     sheets.write_sheet(options.out, items)
-    _say(options, "which of A to E was the poem written for?")
+    ask_judge(options, "which of A to E was the poem written for?")
 
 
 def _pairs(options: Namespace) -> None:
@@ -57,7 +61,7 @@ def _pairs(options: Namespace) -> None:
     peers = blind.read_peers(options.peers)
     sheets.start_sheet(options.out)
     sheets.write_sheet(options.out, blind.pair_items(load_poet(options), peers))
-    _say(options, "which is the better poem on the topic: A, B or tie?")
+    ask_judge(options, "which is the better poem on the topic: A, B or tie?")
 
 
 def _ratings(options: Namespace) -> None:
@@ -66,7 +70,7 @@ def _ratings(options: Namespace) -> None:
     items = blind.rating_items(blind.read_peers(options.peers))
     sheets.start_sheet(options.out)
     sheets.write_sheet(options.out, items)
-    _say(options, "how good is the poem on its topic, from 1 to 10?")
+    ask_judge(options, "how good is the poem on its topic, from 1 to 10?")
 
 
 def _score(options: Namespace) -> None:

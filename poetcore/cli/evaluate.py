@@ -4,7 +4,7 @@ from argparse import Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from poetcore.cli import blind
+from poetcore.cli import blind, paper
 from poetcore.cli.options import (
     AddCommand,
     add_bundle,
@@ -41,6 +41,8 @@ def add_commands(add: AddCommand) -> None:
     variety.set_defaults(run=_variety)
 
     blind.add_commands(measures.add_parser)
+
+    paper.add_commands(measures.add_parser)
 
     photos = measures.add_parser("photos", help="recognise labelled photos")
     photos.add_argument("folder", type=Path, help="holds labels.tsv, and a folder for each label")

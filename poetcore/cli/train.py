@@ -2,11 +2,16 @@
 
 import shlex
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import SUPPRESS, ArgumentParser, Namespace
+from functools import partial
 from pathlib import Path
 
+from poetcore.bundle import NETWORK, Bundle
 from poetcore.cli.options import AddCommand, add_device, add_lexicon
+from poetcore.errors import InputError
 from poetcore.training.recipe import Recipe, add_recipe_options
+
+_TITLES = "titles.safetensors"
 
 
 def add_corpus_options(parser: ArgumentParser) -> None:
@@ -23,13 +28,12 @@ def add_corpus_options(parser: ArgumentParser) -> None:
 
 
 def add_commands(add: AddCommand) -> None:
-    parser = add("train", help="build a bundle from the corpus; run it again to resume")
+    parser = add("train", help="build a bundle from the corpus, or from your own poems or photos")
     add_recipe_options(parser)
     parser.add_argument(
         "--finish", action="store_true", help="finish the bundle though some budget is left"
     )
     parser.add_argument("--out", type=Path, metavar="DIR", help="default: WORK/bundle")
-    parser.add_argument("--start-from", type=Path, metavar="BUNDLE", help="continue its weights")
     add_corpus_options(parser)
     parser.add_argument("--data", type=Path, metavar="DIR", help="more poet.*.json and prose*.txt")
     parser.add_argument(
@@ -39,10 +43,37 @@ def add_commands(add: AddCommand) -> None:
     add_device(parser)
     parser.set_defaults(run=_train)
 
+    kinds = parser.add_subparsers(
+        metavar="[KIND]", help="with none, the corpus; run it again to resume"
+    )
+    # SUPPRESS keeps an option that was given before the kind.
+    add_kind = partial(kinds.add_parser, argument_default=SUPPRESS)
+    poems = add_kind("poems", help="continue a bundle on your own poems")
+    poems.add_argument("paths", type=Path, nargs="+", metavar="PATH", help="JSON, text or a folder")
+    poems.add_argument("--minutes", type=float, help="at most; default: 60")
+    poems.set_defaults(run=_poems)
+    vision = add_kind("vision", help="retrain a bundle's recognition of photos")
+    vision.add_argument("folder", type=Path, help="holds a folder of photos for each theme")
+    vision.set_defaults(run=_vision)
+    titles = add_kind("titles", help="train the paper's sequence-to-sequence baseline for titles")
+    titles.add_argument("--minutes", type=float, help="default: 60")
+    titles.add_argument("--corpus", type=Path, metavar="DIR", help="default: fetch it")
+    titles.set_defaults(run=_titles)
+    for kind, out in ((poems, "poems-bundle"), (vision, "vision-bundle"), (titles, _TITLES)):
+        kind.add_argument(
+            "--bundle",
+            type=Path,
+            default=None,
+            metavar="DIR",
+            help="to start from; default: the shipped one",
+        )
+        kind.add_argument("--out", type=Path, metavar="PATH", help=f"default: WORK/{out}")
+        kind.add_argument("--work", type=Path, metavar="DIR", help="default: training-run")
+        add_device(kind)
+
 
 def _train(options: Namespace) -> None:
     recipe = Recipe.from_options(options)
-    from poetcore.bundle import Bundle
     from poetcore.training.build import Inputs, build_bundle
 
     bundle = build_bundle(
@@ -51,9 +82,45 @@ def _train(options: Namespace) -> None:
         Inputs(options.corpus, options.rhyme_table, options.data, options.lexicon),
         recipe,
         finish=options.finish,
-        start_from=options.start_from and Bundle.open(options.start_from),
         device=options.device,
         command=shlex.join(["poetcore", *sys.argv[1:]]),
     )
-    minutes = bundle.manifest["training"]["minutes"]
-    print(f"Bundle {bundle.version}, trained for {minutes} minutes, is in {bundle.folder}")
+    _announce(bundle)
+
+
+def _announce(bundle: Bundle) -> None:
+    print(f"Bundle {bundle.version} is in {bundle.folder}")
+    print(f"Try it: poetcore write 明月 --bundle {shlex.quote(str(bundle.folder))}")
+
+
+def _poems(options: Namespace) -> None:
+    recipe, parent = Recipe(options.minutes), Bundle.open(options.bundle)
+    from poetcore.network.storage import best_device
+    from poetcore.training.continued import continue_on_poems
+
+    out = options.out or options.work / "poems-bundle"
+    _announce(continue_on_poems(parent, options.paths, out, recipe, best_device(options.device)))
+
+
+def _vision(options: Namespace) -> None:
+    from poetcore.poet import Poet
+    from poetcore.training.vision import train_vision
+
+    poet = Poet.load(options.bundle, device=options.device)
+    _announce(train_vision(poet, options.folder, options.out or options.work / "vision-bundle"))
+
+
+def _titles(options: Namespace) -> None:
+    recipe, out = Recipe(options.minutes), options.out or options.work / _TITLES
+    if out.exists():
+        raise InputError(f"{out} already exists. Choose another --out.")
+    from poetcore.network.storage import TrainedNetwork, best_device
+    from poetcore.training.build import Inputs
+    from poetcore.training.titles import train_titler
+
+    network = Bundle.open(options.bundle).file(NETWORK)
+    embedded = TrainedNetwork.load(network, best_device(options.device))
+    corpus = Inputs(options.corpus).read_corpus(options.work)
+    out.parent.mkdir(parents=True, exist_ok=True)
+    train_titler(corpus, embedded, recipe.minutes).save(out)
+    print(f"The title model is in {out}")

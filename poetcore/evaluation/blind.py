@@ -1,10 +1,11 @@
-"""The blind tests. No item shows a title, a theme that the bot found, or a system's name."""
+"""The blind tests. No item here shows a title, a theme that the bot found, or a system's name."""
 
 import json
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from PIL import Image, ImageDraw, ImageOps
 
@@ -23,12 +24,12 @@ _THUMBNAIL = 240
 _TUNING_EVERY = 4  # the photos on which settings for a photo's surroundings may be chosen
 
 
-def _verse(lines: Sequence[str], start: int = 0) -> str:
+def verse(lines: Sequence[str], start: int = 0) -> str:
     """In one script, so that a system's habit does not give it away."""
     return "".join(punctuate([normalise(line) for line in lines])[start:])
 
 
-def _quoted(words: str) -> str:
+def quoted(words: str) -> str:
     return f"「{words}」"  # and so never a formula in a spreadsheet
 
 
@@ -41,8 +42,8 @@ def request_items(poet: Poet, from_line: int, tuning: bool) -> list[Item]:
         for words, poem in zip(asked, poems, strict=True):
             options = rng.sample([other for other in asked if other != words], 4)
             options.insert(at := rng.randrange(5), words)
-            shown = {"poem": _verse(poem.lines, from_line - 1)}
-            shown |= zip(_LETTERS, map(_quoted, options), strict=True)
+            shown = {"poem": verse(poem.lines, from_line - 1)}
+            shown |= zip(_LETTERS, map(quoted, options), strict=True)
             items.append(Item(shown, kind, words, _LETTERS, _LETTERS[at]))
     return rng.sample(items, len(items))
 
@@ -78,7 +79,7 @@ def photo_items(
         options = [rng.choice(by_label[label]) for label in others]
         options.insert(at := rng.randrange(5), path)
         _draw_choices(options, folder / f"{number}.png")
-        shown = {"poem": _verse(poem.lines, from_line - 1), "photos": f"{number}.png"}
+        shown = {"poem": verse(poem.lines, from_line - 1), "photos": f"{number}.png"}
         items.append(Item(shown, "photos", path.parent.name, _LETTERS, _LETTERS[at]))
     return items
 
@@ -107,21 +108,38 @@ def read_peers(path: Path) -> list[PeerPoem]:
     return peers
 
 
-def pair_items(poet: Poet, peers: Sequence[PeerPoem]) -> list[Item]:
-    """Which is the better poem on the topic? Ours is the first that the bot writes.
+class Pair(NamedTuple):
+    shown: dict[str, str]  # beside the two
+    ours: str
+    theirs: str
+    group: str
+    topic: str
 
-    The sheet's first half has every pair, and its second half has each the other way round.
-    """
-    rng, asked = random.Random(0), sorted({(peer.topic, peer.form) for peer in peers})
-    requests = [Request.of(topic, form=form, seed=at) for at, (topic, form) in enumerate(asked)]
-    ours = dict(zip(asked, write_each(poet, requests), strict=True))
+
+def both_ways(pairs: Sequence[Pair]) -> list[Item]:
+    """The sheet's first half has every pair, and its second half has each the other way round."""
+    rng = random.Random(0)
     halves: tuple[list[Item], list[Item]] = ([], [])
-    for peer in peers:
-        poems = _verse(ours[peer.topic, peer.form].lines), _verse(peer.lines)
+    for shown, ours, theirs, group, topic in pairs:
         for half, order in zip(halves, rng.sample(["AB", "BA"], 2), strict=True):
-            shown = {"topic": _quoted(peer.topic)} | dict(sorted(zip(order, poems, strict=True)))
-            half.append(Item(shown, peer.system, peer.topic, "AB" + TIE, order[0]))
+            both = dict(sorted(zip(order, (ours, theirs), strict=True)))
+            half.append(Item(shown | both, group, topic, "AB" + TIE, order[0]))
     return [item for half in halves for item in rng.sample(half, len(half))]
+
+
+def pair_items(poet: Poet, peers: Sequence[PeerPoem]) -> list[Item]:
+    """Which is the better poem on the topic? Ours is the first that the bot writes."""
+    asked = sorted({(peer.topic, peer.form) for peer in peers})
+    requests = [Request.of(topic, form=form, seed=at) for at, (topic, form) in enumerate(asked)]
+    ours = {key: verse(p.lines) for key, p in zip(asked, write_each(poet, requests), strict=True)}
+    return both_ways(
+        [
+            Pair(
+                {"topic": quoted(p.topic)}, ours[p.topic, p.form], verse(p.lines), p.system, p.topic
+            )
+            for p in peers
+        ]
+    )
 
 
 def rating_items(peers: Sequence[PeerPoem]) -> list[Item]:
@@ -129,7 +147,7 @@ def rating_items(peers: Sequence[PeerPoem]) -> list[Item]:
     items = [
         Item(shown, "Judge against people", peer.topic, "", str(peer.human_score))
         for peer in peers
-        for shown in [{"topic": _quoted(peer.topic), "poem": _verse(peer.lines)}]
+        for shown in [{"topic": quoted(peer.topic), "poem": verse(peer.lines)}]
         if peer.human_score is not None
     ]
     if not items:

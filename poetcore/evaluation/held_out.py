@@ -30,21 +30,25 @@ def parallelism_figures(segmenter: Segmenter, poems: list[Verse]) -> tuple[float
     return float(auc), float((real < LOOSE_PARALLELISM).mean())
 
 
+def plain_perplexity(trained: TrainedNetwork, poems: list[Verse]) -> float:
+    tokens = {
+        form: np.reshape(own, (-1, form.lines, form.width))
+        for form in FORMS.values()
+        if (own := [trained.vocabulary.encode(poem.text) for poem in poems if poem.form == form])
+    }
+    return perplexity(trained.network, plain_batches(tokens, trained.network.device))
+
+
 def held_out_report(bundle: Bundle, corpus: Corpus, device: str | None) -> str:
     trained = TrainedNetwork.load(bundle.file(files.NETWORK), best_device(device))
     reader, rows = Reader(bundle), []
     for name, lines in (("quatrains", 4), ("律诗", 8)):
-        tokens = {
-            form: np.array([trained.vocabulary.encode(poem.text) for poem in poems]).reshape(
-                -1, lines, form.width
-            )
-            for form in FORMS.values()
-            if form.lines == lines and (poems := [p for p in corpus.test if p.form == form])
-        }
-        score = perplexity(trained.network, plain_batches(tokens, trained.network.device))
-        unknown = np.concatenate([array.ravel() for array in tokens.values()]) == UNKNOWN
-        count = sum(map(len, tokens.values()))
-        rows.append(f"Perplexity on {count} test {name}: {score:.1f}; unknown {unknown.mean():.2%}")
+        poems = [poem for poem in corpus.test if len(poem.lines) == lines]
+        tokens = trained.vocabulary.encode("".join(poem.text for poem in poems))
+        rows.append(
+            f"Perplexity on {len(poems)} test {name}: {plain_perplexity(trained, poems):.1f}; "
+            f"unknown {tokens.count(UNKNOWN) / len(tokens):.2%}"
+        )
 
     auc, warned = parallelism_figures(reader.segmenter, corpus.test)
     rows.append(f"Parallelism: AUC {auc:.3f}; {warned:.1%} of real middle couplets get a warning")

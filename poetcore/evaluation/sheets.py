@@ -2,11 +2,13 @@
 
 import csv
 import json
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from statistics import fmean
 
 import numpy as np
 from scipy.stats import spearmanr
@@ -24,7 +26,8 @@ class Item:
     group: str  # the row of the report
     topic: str  # items on one topic are not independent
     choices: str  # the answers that can be given; none for a rating
-    right: str  # the answer that counts for us, or the rating that people gave
+    right: str  # the answer that counts for us, or the rating that people gave; or none
+    columns: list[str] = field(default_factory=lambda: ["answer"])  # that the judge fills in
 
 
 def start_sheet(folder: Path) -> None:
@@ -36,14 +39,26 @@ def start_sheet(folder: Path) -> None:
 def write_sheet(folder: Path, items: Sequence[Item]) -> None:
     # With a byte-order mark, or a spreadsheet program would not take it for UTF-8.
     with (folder / SHEET).open("w", encoding="utf-8-sig", newline="") as file:
-        writer = csv.DictWriter(file, ["id", *items[0].shown, "answer"])
+        writer = csv.DictWriter(file, ["id", *items[0].shown, *items[0].columns])
         writer.writeheader()
         writer.writerows({"id": id_, **item.shown} for id_, item in enumerate(items, 1))
     key = json.dumps([asdict(item) for item in items], ensure_ascii=False)
     (folder / KEY).write_text(key, encoding="utf-8")
 
 
-def _read_answers(path: Path, items: Sequence[Item]) -> list[tuple[Item, str]]:
+Answers = list[tuple[Item, list[str]]]  # an answer for each column
+
+
+def _checked(text: str, item: Item, place: str) -> str:
+    answer = TIE if text == "TIE" else re.sub(r"(?<=\d)[.,]0+$", "", text).replace(",", ".")
+    is_rating = not item.choices and answer.replace(".", "", 1).isdecimal()
+    if not is_rating and answer not in list(item.choices):
+        wanted = ", ".join(item.choices).replace(TIE, "tie") or "a number"
+        raise InputError(f"{place} has {text[:20] or 'an empty cell'}; it takes {wanted}.")
+    return answer
+
+
+def _read_answers(path: Path, items: Sequence[Item]) -> Answers:
     try:
         header, *lines = path.read_text(encoding="utf-8-sig").splitlines() or [""]
     except (OSError, UnicodeDecodeError) as error:
@@ -53,18 +68,16 @@ def _read_answers(path: Path, items: Sequence[Item]) -> list[tuple[Item, str]]:
     names = [name.strip(' "').lower() for name in header.split(delimiter)]
     rows = csv.DictReader(lines, names, delimiter=delimiter)
     by_id, answers = {str(id_): item for id_, item in enumerate(items, 1)}, []
+    columns = items[0].columns
+    if not {"id", *columns} <= set(names):
+        raise InputError(f"{path} needs the columns id and {', '.join(columns)} in its first row.")
     for number, row in enumerate(rows, 2):
-        if "id" not in row or "answer" not in row:
-            raise InputError(f"{path} needs the columns id and answer in its first row.")
-        if answer := unicodedata.normalize("NFKC", row["answer"] or "").strip().upper():
+        given = [unicodedata.normalize("NFKC", row[name] or "").strip().upper() for name in columns]
+        if any(given):
+            place = f"Row {number} of {path}"
             if not (item := by_id.get(row["id"].strip())):
-                raise InputError(f"Row {number} of {path} has an id that is not on the sheet.")
-            answer = TIE if answer == "TIE" else answer
-            is_rating = not item.choices and answer.replace(".", "", 1).isdecimal()
-            if not is_rating and answer not in list(item.choices):
-                wanted = ", ".join(item.choices).replace(TIE, "tie") or "a number"
-                raise InputError(f"Row {number} of {path} has {answer[:20]}; it takes {wanted}.")
-            answers.append((item, answer))
+                raise InputError(f"{place} has an id that is not on the sheet.")
+            answers.append((item, [_checked(text, item, place) for text in given]))
     return answers
 
 
@@ -76,19 +89,29 @@ def clustered_interval(by_topic: Sequence[Sequence[float]]) -> tuple[float, floa
     return float(low), float(high)
 
 
-def _figure(answers: Sequence[tuple[Item, str]]) -> str:
-    if not answers[0][0].choices:
-        given, people = zip(*((float(a), float(item.right)) for item, a in answers), strict=True)
-        return f"rank correlation {spearmanr(given, people).statistic:.2f}"
+def _mean(scores: Sequence[tuple[Item, float]], form: str) -> str:
     by_topic = defaultdict(list)
-    for item, answer in answers:
-        by_topic[item.topic].append(0.5 if answer == TIE else float(answer == item.right))
+    for item, score in scores:
+        by_topic[item.topic].append(score)
     low, high = clustered_interval(list(by_topic.values()))
-    return f"{sum(map(sum, by_topic.values())) / len(answers):.1%} ({low:.1%} to {high:.1%})"
+    return f"{fmean(score for _, score in scores):{form}} ({low:{form}} to {high:{form}})"
+
+
+def _figures(answers: Answers) -> str:
+    first = answers[0][0]
+    if not first.choices:
+        given, people = zip(*((float(a), float(item.right)) for item, [a] in answers), strict=True)
+        return f"rank correlation {spearmanr(given, people).statistic:.2f}"
+    if first.right:
+        return _mean([(i, 0.5 if a == TIE else float(a == i.right)) for i, [a] in answers], ".1%")
+    # Each criterion, and then their mean.
+    rated = [(item, [*map(float, own), fmean(map(float, own))]) for item, own in answers]
+    columns = range(len(first.columns) + 1)
+    return " | ".join(_mean([(item, own[at]) for item, own in rated], ".2f") for at in columns)
 
 
 def score_sheet(folder: Path, filled: Sequence[Path]) -> str:
-    """`filled` are judges' copies, which need only the id and answer columns."""
+    """`filled` are judges' copies, which need only the id and their own columns."""
     try:
         items = [Item(**item) for item in json.loads((folder / KEY).read_bytes())]
     except (OSError, ValueError, TypeError) as error:
@@ -99,9 +122,13 @@ def score_sheet(folder: Path, filled: Sequence[Path]) -> str:
             by_group[item.group].append((item, answer))
     if not by_group:
         raise InputError("No answer is filled in yet.")
-    rows = ["| Group | Answers | Topics | Result (95% interval) |", "|---|---|---|---|"]
+    results = ["Result"] if items[0].right else [*map(str.title, items[0].columns), "Overall"]
+    rows = [
+        f"| Group | Answers | Topics | {' | '.join(results)} (95% interval) |",
+        "|---" * (3 + len(results)) + "|",
+    ]
     for group, answers in sorted(by_group.items()):
         topics, asked = {item.topic for item, _ in answers}, [i for i in items if i.group == group]
         counts = f"{len(answers)} for {len(asked)} items | {len(topics)}"
-        rows.append(f"| {group} | {counts} | {_figure(answers)} |")
+        rows.append(f"| {group} | {counts} | {_figures(answers)} |")
     return "\n".join(rows)

@@ -26,7 +26,14 @@ class Progress:
     """All the training that the weights have had."""
 
     seconds: float = 0.0
-    core_seconds: float = 0.0
     chars: int = 0
     device: str = ""  # that had the latest slice
-    teacher: dict[str, object] = field(default_factory=dict)  # its design and its progress
+    teacher: dict[str, object] = field(default_factory=dict)  # its design and its summary
+
+    def summary(self) -> dict[str, object]:
+        """For a manifest."""
+        return {
+            "minutes": round(self.seconds / 60, 1),
+            "device": self.device,
+            "characters": self.chars,
+        } | ({"teacher": self.teacher} if self.teacher else {})

@@ -140,8 +140,12 @@ def judge(
     lines: Sequence[str],
     words: Sequence[Sequence[str]],
     parallelism: Sequence[float],
+    regulated: bool = False,
 ) -> Report:
-    """`lines` are as the poet wrote them, and `words` are the same lines normalised and cut."""
+    """`lines` are as the poet wrote them, and `words` are the same lines normalised and cut.
+
+    If `regulated`, the poem is never excused as old-style verse.
+    """
     read = [
         _read_line(book, at, *line) for at, line in enumerate(zip(lines, words, strict=True), 1)
     ]
@@ -156,7 +160,7 @@ def judge(
     ]
     old_style = "古绝" if len(lines) == 4 else "古风"
     pattern = rhyme = None
-    if _rhymes_obliquely(book, endings):
+    if not regulated and _rhymes_obliquely(book, endings):
         text = "The poem rhymes on oblique tones, as old-style verse may."
         findings.append(Finding(old_style, Severity.NOTE, 2, width, endings[1].char, text))
     else:
@@ -166,7 +170,7 @@ def judge(
         findings += tone_findings(lines, tones, scansions)
         findings += _rhyme_findings(book, rhymes, group, width)
         rhyme = book.group_names.get(group)
-        if _ignores_tones(findings, lines):
+        if not regulated and _ignores_tones(findings, lines):
             text = "The poem follows no tone pattern. Its faults count only in regulated verse."
             findings.append(Finding(old_style, Severity.NOTE, 1, 1, lines[0][0], text))
         else:

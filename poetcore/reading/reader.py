@@ -31,13 +31,15 @@ class Reader:
         cut = self.segmenter.cut(_normalised(poems))
         return [list(map(cut_like, *poem)) for poem in zip(poems, cut, strict=True)]
 
-    def check(self, poems: Sequence[Sequence[str]], book: str = DEFAULT_BOOK) -> list[Report]:
+    def check(
+        self, poems: Sequence[Sequence[str]], book: str = DEFAULT_BOOK, regulated: bool = False
+    ) -> list[Report]:
         """Each poem is 4 or 8 lines of 5 or 7 characters."""
         rhyme_book, folded = self.book(book), _normalised(poems)
         middles = [[poem[2:4], poem[4:6]] if len(poem) == 8 else [] for poem in folded]
         scores = iter(self.segmenter.parallelism([c for found in middles for c in found]).tolist())
         return [
-            judge(rhyme_book, lines, words, [round(next(scores), 3) for _ in couplets])
+            judge(rhyme_book, lines, words, [round(next(scores), 3) for _ in couplets], regulated)
             for lines, words, couplets in zip(
                 poems, self.segmenter.cut(folded), middles, strict=True
             )

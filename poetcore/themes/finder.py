@@ -54,7 +54,7 @@ class Look(NamedTuple):
     is_blank: bool
 
 
-def _pixels(photo: bytes) -> NDArray[np.uint8]:
+def squared_pixels(photo: bytes) -> NDArray[np.uint8]:
     from PIL.Image import Resampling
 
     from poetcore.themes.pictures import open_picture
@@ -106,7 +106,7 @@ class ThemeFinder:
         pixels, errors = {}, dict[int, Look | Refusal]()
         for at, photo in enumerate(photos):
             try:
-                pixels[at] = _pixels(photo)
+                pixels[at] = squared_pixels(photo)
             except InputError as error:
                 errors[at] = error
         try:

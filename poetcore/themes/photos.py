@@ -13,7 +13,7 @@ from poetcore.themes.lexicon import Lexicon
 
 Vector = NDArray[np.float32]
 
-_SHARPNESS = 100.0  # turns cosines into shares, and is close to SigLIP's own learned scale
+SHARPNESS = 100.0  # turns cosines into shares, and is close to SigLIP's own learned scale
 _SURE = {"hour": 0.55, "setting": 0.25, "season": 0.8}  # the share that an answer needs
 _UNREADABLE_MARGIN = 0.015  # no tuning photo came within twice this
 
@@ -35,8 +35,12 @@ class Embedded:
         with np.load(path) as stored:
             return cls(stored[f"{kind}.names"].tolist(), stored[f"{kind}.vectors"].astype("f4"))
 
+    @property
+    def themes(self) -> list[str]:
+        return [name.split()[0] for name in self.names]
+
     def shares(self, vector: Vector) -> Vector:
-        weights = np.exp(_SHARPNESS * ((cosines := self.vectors @ vector) - cosines.max()))
+        weights = np.exp(SHARPNESS * ((cosines := self.vectors @ vector) - cosines.max()))
         return np.asarray(weights / weights.sum())
 
     def rank(self, vector: Vector, lexicon: Lexicon) -> Iterator[Recognition]:

@@ -30,7 +30,7 @@ from poetcore.training import sources
 from poetcore.training.corpus import Corpus, read_corpus
 from poetcore.training.critic import fit_critic
 from poetcore.training.embeddings import skip_gram_embeddings
-from poetcore.training.examples import encode_examples, read_examples
+from poetcore.training.examples import encode_examples, example_splits, read_examples
 from poetcore.training.lexicon import learn_lexicon
 from poetcore.training.pingshui import learn_pingshui
 from poetcore.training.recipe import Recipe
@@ -199,7 +199,11 @@ class _Steps:
     def _write_examples(self, path: Path) -> None:
         lexicon = Lexicon.load(self.work / files.LEXICON)
         arrays: dict[str, Any] = encode_examples(
-            lexicon, self._vocabulary, self._usual, self._segmenter
+            example_splits(self._vocabulary),
+            lexicon,
+            self._vocabulary,
+            self._usual,
+            self._segmenter,
         )
         np.savez_compressed(path, **arrays)
 
@@ -232,32 +236,19 @@ def build_bundle(
     recipe: Recipe,
     *,
     finish: bool = False,
-    start_from: Bundle | None = None,
     device: str | None = None,
     command: str = "",
 ) -> Bundle:
-    """`minutes` is the network's whole budget, with any training that it has already had.
-
-    The bundle is finished (its critic and stock words) once that is used up, or on `finish`.
-    """
+    """Its critic and stock words are learned once the budget is used up, or on `finish`."""
     described, chosen = inputs.describe(), best_device(device)
     if not (out / files.MANIFEST).exists() and any((out / name).exists() for name in files.FILES):
         raise InputError(f"{out} has files of a bundle's names, and is no bundle. Choose another.")
     _claim(work, described)
-    if start_from and not (work / CHECKPOINT_FILE).exists():
-        if (work / TOKEN_FILE).exists():
-            raise InputError(f"{work} holds a run with its own vocabulary. Choose another --work.")
-        shutil.copyfile(start_from.file(files.NETWORK), work / CHECKPOINT_FILE)
     _Steps(work, inputs, chosen).run()
     trained = train(work, recipe, chosen)
     finish = finish or recipe.share_used(trained.progress) >= 1
     trained.save_for_bundle(work / files.NETWORK)
-    training = {
-        "minutes": round(trained.progress.seconds / 60, 1),
-        "core_minutes": round(trained.progress.core_seconds / 60, 1),
-        "characters": trained.progress.chars,
-    }
-    about = {"command": command, "sources": described, "training": training}
+    about = {"command": command, "sources": described, "training": trained.progress.summary()}
     (work / files.STOCK_WORDS).write_text("{}")
     Critic().save(work / files.CRITIC)  # which rates every line alike
     if finish:

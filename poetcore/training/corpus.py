@@ -101,7 +101,7 @@ def hold_out(poems: list[Verse]) -> tuple[list[Verse], list[Verse]]:
     return quatrains[:count], quatrains[count : 2 * count] + test_octaves
 
 
-def _read_text(path: Path) -> str:
+def read_text(path: Path) -> str:
     opener = lzma.open if path.suffix == ".xz" else open
     try:
         with opener(path, "rt", encoding="utf-8-sig") as file:
@@ -114,7 +114,7 @@ def _read_poems(paths: list[Path], style: Style) -> list[Verse]:
     poems = []
     for path in tqdm(paths, desc=f"Reading poems ({style.name.lower()})", disable=not paths):
         try:
-            records = json.loads(_read_text(path))
+            records = json.loads(read_text(path))
             poems += [parse_poem(r.get("title", ""), r["paragraphs"], style) for r in records]
         except (json.JSONDecodeError, KeyError, TypeError, AttributeError) as error:
             expected = 'a JSON list of {"title", "paragraphs"}'
@@ -129,7 +129,7 @@ def _anthology_lines(package: Path) -> frozenset[str]:
         *package.glob("dist/*/唐诗三百首.json"),
         *package.glob("dist/*/tangshisanbaishou.json"),
     ]
-    text = normalise("".join(map(_read_text, paths)))
+    text = normalise("".join(map(read_text, paths)))
     return frozenset(re.findall(f"[{HAN}]{{5,}}(?=[,。?!;])", text))
 
 
@@ -153,7 +153,7 @@ def read_corpus(package: Path, more_poems: list[Path], prose: list[Path]) -> Cor
     held_out_lines = {line for poem in validation + test for line in poem.lines}
     texts = [" ".join(poem.lines) for poem in ci if len(held_out_lines & set(poem.lines)) < 2]
     for path in prose:
-        texts += normalise(_read_text(path)).splitlines()
+        texts += normalise(read_text(path)).splitlines()
     train = [poem for poem in poems if id(poem) not in held_out]
     anthology = _anthology_lines(package)
     lines = chain(anthology, *(poem.lines for poem in read + ci))

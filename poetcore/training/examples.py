@@ -36,15 +36,23 @@ def read_examples() -> list[Example]:
     ]
 
 
-def encode_examples(
-    lexicon: Lexicon, vocabulary: Vocabulary, usual: Readings, segmenter: Segmenter
-) -> dict[str, NDArray[Any]]:
-    """Each with its themes' cues, just as the writer will give them."""
+def example_splits(vocabulary: Vocabulary) -> dict[str, list[Example]]:
     examples = [found for found in read_examples() if vocabulary.has(found.poem.text)]
-    arrays: dict[str, NDArray[Any]] = {}
     held_out = examples[1::_HELD_OUT_EVERY]
     del examples[1::_HELD_OUT_EVERY]
-    for split, own in (("train", examples), ("validation", held_out)):
+    return {"train": examples, "validation": held_out}
+
+
+def encode_examples(
+    splits: dict[str, list[Example]],
+    lexicon: Lexicon,
+    vocabulary: Vocabulary,
+    usual: Readings,
+    segmenter: Segmenter,
+) -> dict[str, NDArray[Any]]:
+    """Each with its themes' cues, just as the writer will give them."""
+    arrays: dict[str, NDArray[Any]] = {}
+    for split, own in splits.items():
         poems, cues = [found.poem for found in own], []
         for names, _ in own:
             themes = [theme for name in names if (theme := lexicon.named([name]))]

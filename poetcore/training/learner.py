@@ -39,7 +39,7 @@ def _teacher_for(trained: TrainedNetwork, path: Path) -> PoemNetwork:
     same_kind = all(isinstance(network, Transformer) for network in both)
     if not same_kind or teacher.vocabulary.chars != trained.vocabulary.chars:
         raise InputError("A teacher and its pupil must be Transformers with one vocabulary.")
-    trained.progress.teacher = asdict(teacher.network.design) | asdict(teacher.progress)
+    trained.progress.teacher = asdict(teacher.network.design) | teacher.progress.summary()
     return teacher.network.to(fastest_float(teacher.network.device))
 
 
@@ -79,7 +79,7 @@ class Learner:
 
     def step(self, batches: Iterator[Batch], rate: float) -> Tensor:
         """Returns the loss. It stays on the device, so that the host need not wait for it."""
-        started, core_started = time.monotonic(), time.process_time()
+        started = time.monotonic()
         parts = list(islice(batches, self.parts))
         losses, gradients = zip(*self.pool.map(self._gradients, parts), strict=True)
         steps = self.optimizer.steps + 1
@@ -92,7 +92,6 @@ class Learner:
         progress = self.trained.progress
         progress.chars += sum(part.lines.numel() for part in parts)
         progress.seconds += time.monotonic() - started
-        progress.core_seconds += time.process_time() - core_started
         return torch.stack(losses).mean()
 
     def _gradients(self, part: Batch) -> tuple[Tensor, tuple[Tensor, ...]]:

@@ -65,7 +65,7 @@ def _untrained(
 
 
 @contextmanager
-def _stop_requests() -> Iterator[threading.Event]:
+def stop_requests() -> Iterator[threading.Event]:
     """Turn Ctrl-C and SIGTERM into a flag, so that the step ends and is saved."""
     stop = threading.Event()
     signals = (signal.SIGINT, signal.SIGTERM)
@@ -103,9 +103,10 @@ def train(folder: Path, recipe: Recipe, device: torch.device) -> TrainedNetwork:
         if checkpoint.exists()
         else _untrained(token_file, split, recipe.design, device)
     )
-    progress = trained.progress
+    if recipe.share_used(progress := trained.progress) >= 1:
+        return trained
     slice_end, validated = progress.seconds + recipe.stop_after * 60, progress.seconds
-    with _stop_requests() as stop, Learner(trained, recipe) as learner:
+    with stop_requests() as stop, Learner(trained, recipe) as learner:
         batches = training_batches(split, learner.part_chars, progress.chars, device)
 
         def is_done() -> bool:

@@ -32,8 +32,8 @@ def _stack(options: list[list[LineMask]]) -> LineMask:
         for at in range(most):
             mask, row = found[min(at, len(found) - 1)], line * most + at
             padding = steps - len(mask.joined)
-            for field, own in zip(stacked, mask, strict=True):
-                field[padding:, row] = own
+            stacked.bias[padding:, row], stacked.joined[padding:, row] = mask.bias, mask.joined
+            stacked.pair_rule[padding:, row] = mask.pair_rule
             stacked.bias[:padding, row] = -np.inf
             stacked.bias[:padding, row, PAD] = 0
     return stacked
@@ -54,12 +54,13 @@ def beam_search(
     predict: Step,
     start: Tensor,
     options: list[list[LineMask]],
-    pairs: Pairs,
+    pairs: Pairs | None,
     beams: int,
 ) -> Beams:
     """Each line has some options, such as tone templates, that share its beams.
 
-    `start` [lines] is the token that each line goes on from.
+    `start` [lines] is the token that each line goes on from. Without `pairs`, words are not
+    weighed, and a line may repeat its characters.
     """
     device, lines, masks = start.device, len(options), _stack(options)
     biases, joins, rules = (torch.from_numpy(field).to(device) for field in masks)
@@ -81,10 +82,11 @@ def beam_search(
         totals.view(lines, -1, totals.shape[1]).add_(gains)
 
         spent = tokens.masked_fill(tokens == PAD, START)  # padding may repeat
-        if has_words[step]:
+        if pairs and has_words[step]:
             joined, rule = joins[step][option, None], rules[step][option]
             _weigh_words(totals, spent[:, -1], joined, rule, pairs)
-        totals.scatter_(1, spent[:, :-1] if has_words[step] else spent, -torch.inf)
+        if pairs:
+            totals.scatter_(1, spent[:, :-1] if has_words[step] else spent, -torch.inf)
 
         best, chosen = totals.view(lines, -1).topk(beams)
         beam, token = chosen // totals.shape[1], (chosen % totals.shape[1]).view(-1, 1)

@@ -30,9 +30,7 @@ class CopyFilter:
 
     @classmethod
     def of(cls, lines: Sequence[str]) -> "CopyFilter":
-        bits = np.zeros(_BITS_A_LINE * max(1, len(lines)), dtype=bool)
-        bits[_probes(lines, len(bits))] = True
-        return cls(np.packbits(bits, bitorder="little"))
+        return cls(np.zeros(_BITS_A_LINE * max(1, len(lines)) // 8, dtype=np.uint8)).adding(lines)
 
     @classmethod
     def load(cls, path: Path) -> "CopyFilter":
@@ -41,6 +39,11 @@ class CopyFilter:
 
     def save(self, path: Path) -> None:
         np.savez(path, bits=self._packed)
+
+    def adding(self, lines: Sequence[str]) -> "CopyFilter":
+        bits = np.unpackbits(self._packed, bitorder="little")
+        bits[_probes(lines, len(bits))] = 1
+        return CopyFilter(np.packbits(bits, bitorder="little"))
 
     def holds(self, lines: Sequence[str]) -> NDArray[np.bool_]:
         byte, bit = np.divmod(_probes(lines, 8 * len(self._packed)), 8)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from enum import StrEnum
 from functools import cache, cached_property
 
 import numpy as np
@@ -31,6 +32,14 @@ from poetcore.writing.topics import TopicSpace
 _MOST_THEME_CUES = 3
 
 
+class Reranking(StrEnum):
+    """The title's part in ranking a line. The others are for comparison with the first."""
+
+    ON = "on"  # the logarithm of its relevance adds to its merit
+    OFF = "off"
+    LITERAL = "literal"  # equation 13 is its whole merit
+
+
 def rhyme_number(draft: Draft) -> int:
     """As the network reads it: 0 while the rhyme is open. It knows only 平水韵's groups."""
     settled = len(draft.groups) == 1 or draft.rhyme_chars
@@ -43,6 +52,8 @@ def widest(drafts: Sequence[Draft]) -> int:
 
 class Desk:
     """A method takes drafts of any forms, which all have the same number of lines so far."""
+
+    reranking = Reranking.ON
 
     def __init__(
         self,

@@ -16,7 +16,7 @@ from poetcore.network.vocabulary import START
 from poetcore.prosody.checker import LOOSE_PARALLELISM
 from poetcore.reading.perceptron import Floats
 from poetcore.writing.beam import Beams, beam_search
-from poetcore.writing.desk import Desk
+from poetcore.writing.desk import Desk, Reranking
 from poetcore.writing.draft import Brief, Draft
 from poetcore.writing.masks import LineMask
 from poetcore.writing.plan import line_templates, ways_to_place
@@ -40,6 +40,7 @@ class Prompt(NamedTuple):
 class Candidate(NamedTuple):
     parent: int  # its prompt's place in the batch
     draft: Draft
+    fluency: float = 0.0  # its new line's log probability
 
 
 def answered_line(draft: Draft, number: int) -> str:
@@ -103,17 +104,20 @@ def _judged(desk: Desk, prompts: Sequence[Prompt], found: Beams) -> Tensor:
     return scores
 
 
-def _drafts_of(desk: Desk, prompt: Prompt, beams: NDArray[np.int64], scores: Floats) -> list[Draft]:
+def _drafts_of(
+    desk: Desk, prompt: Prompt, beams: NDArray[np.int64], scores: Floats
+) -> dict[int, Draft]:
+    """By beam."""
     draft, anchor, _, chance = prompt
     head, beams = draft.brief.kept[len(draft.lines)], beams[:, -draft.brief.form.width :]
     # Chance proposes lines, and has no say in choosing among them.
     luck, keyword = chance[beams], draft.keywords.get(len(draft.lines), "")
     luck[:, : len(head)] = luck[:, anchor - 1 : anchor - 1 + len(keyword)] = 0
-    lines: dict[str, float] = {}
-    for tokens, score in zip(beams.tolist(), (scores - luck.sum(axis=1)).tolist(), strict=True):
-        if score > -np.inf:
-            lines.setdefault(head + desk.vocabulary.decode(tokens[len(head) :]), score)
-    return [draft.with_line(line, anchor, score) for line, score in lines.items()]
+    lines, merits = dict[str, int](), (scores - luck.sum(axis=1)).tolist()
+    for beam, tokens in enumerate(beams.tolist()):
+        if merits[beam] > -np.inf:
+            lines.setdefault(head + desk.vocabulary.decode(tokens[len(head) :]), beam)
+    return {beam: draft.with_line(line, anchor, merits[beam]) for line, beam in lines.items()}
 
 
 def search(desk: Desk, prompts: Sequence[Prompt], memory: Memory, beams: int) -> list[Candidate]:
@@ -128,12 +132,13 @@ def search(desk: Desk, prompts: Sequence[Prompt], memory: Memory, beams: int) ->
         beams,
     )
     tokens, scores = found.tokens.cpu().numpy(), _judged(desk, prompts, found).cpu().numpy()
+    fluency = found.fluency.sum(dim=2).tolist()
     candidates = [
-        Candidate(parent, draft)
+        Candidate(parent, draft, fluency[parent][beam])
         for parent, prompt in enumerate(prompts)
-        for draft in _drafts_of(desk, prompt, tokens[parent], scores[parent])
+        for beam, draft in _drafts_of(desk, prompt, tokens[parent], scores[parent]).items()
     ]
-    copied = desk.copies.holds([draft.lines[-1] for _, draft in candidates])
+    copied = desk.copies.holds([candidate.draft.lines[-1] for candidate in candidates])
     fresh = [candidate for candidate, old in zip(candidates, copied, strict=True) if not old]
     return [candidate for candidate in fresh if _is_allowed(desk, candidate.draft)]
 
@@ -142,25 +147,45 @@ def _has_just_answered(draft: Draft) -> bool:
     return draft.brief.form.lines == 8 and len(draft.lines) in (4, 6)
 
 
-def weigh(desk: Desk, candidates: Sequence[Candidate]) -> list[Candidate]:
-    """Add equation 13's relevance to the title, as a logarithm, and a couplet's parallelism."""
-    drafts = [draft for _, draft in candidates]
-    gains = np.zeros(len(drafts))
-    by_title = defaultdict(list)
-    for at, draft in enumerate(drafts):
-        by_title[draft.title].append(at)
-    cut = [words for [words] in desk.segmenter.cut([draft.lines[-1:] for draft in drafts])]
+def title_relevance(desk: Desk, titled: Sequence[tuple[str, str]]) -> Floats:
+    """Equation 13's second term, for each title and line: that of the line's closest word."""
+    relevance, by_title = np.zeros(len(titled), dtype=np.float32), defaultdict(list)
+    for at, (title, _) in enumerate(titled):
+        by_title[title].append(at)
+    cut = [words for [words] in desk.segmenter.cut([[line] for _, line in titled])]
     for title, rows in by_title.items():
         words = list({word: None for at in rows for word in cut[at]})
         by_word = dict(zip(words, desk.topics.relevance([title], words)[0], strict=True))
-        gains[rows] += _RELEVANCE * np.log([max(map(by_word.__getitem__, cut[at])) for at in rows])
+        relevance[rows] = [max(map(by_word.__getitem__, cut[at])) for at in rows]
+    return relevance
+
+
+def _reranked(desk: Desk, parents: Sequence[Draft], candidates: Sequence[Candidate]) -> Floats:
+    """Each candidate's merit, once the title has had its say."""
+    drafts = [candidate.draft for candidate in candidates]
+    merits = np.array([draft.merit for draft in drafts])
+    if desk.reranking == Reranking.OFF:
+        return merits
+    relevance = title_relevance(desk, [(draft.title, draft.lines[-1]) for draft in drafts])
+    if desk.reranking == Reranking.ON:
+        return np.asarray(merits + _RELEVANCE * np.log(relevance))
+    perplexity = np.exp([-own.fluency / own.draft.brief.form.width for own in candidates])
+    return np.asarray(
+        [parents[own.parent].merit for own in candidates] + (100 - perplexity) * relevance
+    )
+
+
+def weigh(desk: Desk, parents: Sequence[Draft], candidates: Sequence[Candidate]) -> list[Candidate]:
+    """Add the relevance to the title, and a couplet's parallelism."""
+    drafts = [candidate.draft for candidate in candidates]
+    merits = _reranked(desk, parents, candidates)
     if answers := [at for at, draft in enumerate(drafts) if _has_just_answered(draft)]:
         scores = desk.segmenter.parallelism([drafts[at].lines[-2:] for at in answers])
         loose = scores < 2 * LOOSE_PARALLELISM
-        gains[answers] += _PARALLELISM * np.log(scores + 1e-4) - _NOT_PARALLEL * loose
+        merits[answers] += _PARALLELISM * np.log(scores + 1e-4) - _NOT_PARALLEL * loose
     return [
-        Candidate(parent, replace(draft, merit=draft.merit + gain))
-        for (parent, draft), gain in zip(candidates, gains.tolist(), strict=True)
+        Candidate(parent, replace(draft, merit=merit), fluency)
+        for (parent, draft, fluency), merit in zip(candidates, merits.tolist(), strict=True)
     ]
 
 

@@ -26,7 +26,7 @@ def _next_lines(desk: Desk, drafts: Sequence[Draft], memory: Memory, beams: int)
     if number == 0 and isinstance(desk.network, HieAS2S):
         prompts = with_heads(desk, desk.network, prompts)
     found = search(desk, prompts, memory.select(desk.tensor(rows)) if given else memory, beams)
-    return given + [Candidate(rows[parent], draft) for parent, draft in found]
+    return given + [own._replace(parent=rows[own.parent]) for own in found]
 
 
 def write_drafts(desk: Desk, plans: Sequence[Draft], effort: Effort) -> list[Draft]:
@@ -40,15 +40,16 @@ def write_drafts(desk: Desk, plans: Sequence[Draft], effort: Effort) -> list[Dra
     )
     if not chosen:
         return whole
-    drafts = choose_titles(desk, [draft for _, draft in chosen])
+    drafts = choose_titles(desk, [own.draft for own in chosen])
 
     memory = desk.remember_cues(drafts)
     while True:
         setting = desk.setting(drafts, len(drafts[0].lines) - 1, [d.anchor for d in drafts])
         memory = desk.network.remember_line(memory, desk.tokens(drafts), setting)
-        chosen = select(weigh(desk, _next_lines(desk, drafts, memory, effort.beams)), effort.drafts)
-        whole += [draft for _, draft in chosen if draft.is_whole]
+        candidates = _next_lines(desk, drafts, memory, effort.beams)
+        chosen = select(weigh(desk, drafts, candidates), effort.drafts)
+        whole += [own.draft for own in chosen if own.draft.is_whole]
         if not (chosen := [candidate for candidate in chosen if not candidate.draft.is_whole]):
             return whole
-        drafts = [draft for _, draft in chosen]
-        memory = memory.select(desk.tensor([parent for parent, _ in chosen]))
+        drafts = [own.draft for own in chosen]
+        memory = memory.select(desk.tensor([own.parent for own in chosen]))

@@ -14,7 +14,7 @@ from poetcore.network.design import EMBEDDING_DIM, Design
 from poetcore.themes import hub, towers
 from poetcore.themes.siglip import SIDE
 from poetcore.training.batches import cued_batches, read_split
-from poetcore.training.examples import encode_examples
+from poetcore.training.examples import encode_examples, example_splits
 from poetcore.training.loss import perplexity
 from poetcore.training.recipe import Recipe
 from poetcore.training.trainer import TOKEN_FILE, train
@@ -33,7 +33,13 @@ def gpu_poet():
 def arrays(gpu_poet):
     vocabulary, reader = gpu_poet.desk.vocabulary, gpu_poet.reader
     embeddings = np.random.default_rng(0).standard_normal((len(vocabulary), EMBEDDING_DIM))
-    encoded = encode_examples(gpu_poet.lexicon, vocabulary, reader.book().usual, reader.segmenter)
+    encoded = encode_examples(
+        example_splits(vocabulary),
+        gpu_poet.lexicon,
+        vocabulary,
+        reader.book().usual,
+        reader.segmenter,
+    )
     return encoded | {"vocabulary": vocabulary.chars, "embeddings": embeddings}
 
 

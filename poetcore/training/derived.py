@@ -1,0 +1,34 @@
+"""A new bundle that is another with some files replaced."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from poetcore.bundle import FILES, Bundle
+from poetcore.errors import InputError
+
+
+@contextmanager
+def derive(parent: Bundle, out: Path, step: dict[str, Any]) -> Iterator[Path]:
+    """Gives a copy to change. It becomes `out` once it is whole, so a worker never finds half.
+
+    `step` joins the manifest's history, with whatever has been added to it by then.
+    """
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise InputError(f"{out} already exists, and may be in use. Choose another --out.")
+    try:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        scratch = tempfile.TemporaryDirectory(dir=out.parent)
+    except OSError as error:
+        raise InputError(f"Cannot write {out}: {error.strerror}.") from error
+    with scratch:
+        (folder := Path(scratch.name) / "bundle").mkdir()
+        for name in FILES:
+            shutil.copyfile(parent.file(name), folder / name)
+        yield folder
+        history = [*parent.manifest.get("continued", []), {"from": parent.version} | step]
+        Bundle.seal(folder, parent.about | {"continued": history})
+        folder.replace(out.resolve())
