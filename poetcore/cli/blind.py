@@ -33,12 +33,13 @@ def add_commands(add: AddCommand) -> None:
     score = add("score", help="score a filled sheet")
     score.add_argument("folder", type=Path, help="the sheet's --out")
     score.add_argument("filled", type=Path, nargs="*", help="judges' copies; default: the sheet")
+    score.add_argument("--by-model", action="store_true", help="report it as model-labelled")
     score.set_defaults(run=_score)
 
 
 def ask_judge(options: Namespace, task: str) -> None:
     print(f"Give the judge {options.out / 'sheet.csv'}, and keep key.json back. Ask: {task}")
-    print(f"Then run: poetcore evaluate score {options.out}")
+    print(f"Then run: poetcore evaluate score {options.out}, with --by-model if a model judged")
 
 
 def _match(options: Namespace) -> None:
@@ -76,4 +77,5 @@ def _ratings(options: Namespace) -> None:
 def _score(options: Namespace) -> None:
     from poetcore.evaluation.sheets import score_sheet
 
-    print(score_sheet(options.folder, options.filled))
+    table = score_sheet(options.folder, options.filled)
+    print(f"These judgements are model-labelled.\n\n{table}" if options.by_model else table)

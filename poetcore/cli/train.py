@@ -3,6 +3,7 @@
 import shlex
 import sys
 from argparse import SUPPRESS, ArgumentParser, Namespace
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -51,14 +52,14 @@ def add_commands(add: AddCommand) -> None:
     poems = add_kind("poems", help="continue a bundle on your own poems")
     poems.add_argument("paths", type=Path, nargs="+", metavar="PATH", help="JSON, text or a folder")
     poems.add_argument("--minutes", type=float, help="at most; default: 60")
-    poems.set_defaults(run=_poems)
+    poems.set_defaults(run=partial(_run_kind, parser, _poems, {"minutes"}))
     vision = add_kind("vision", help="retrain a bundle's recognition of photos")
     vision.add_argument("folder", type=Path, help="holds a folder of photos for each theme")
-    vision.set_defaults(run=_vision)
+    vision.set_defaults(run=partial(_run_kind, parser, _vision, set()))
     titles = add_kind("titles", help="train the paper's sequence-to-sequence baseline for titles")
     titles.add_argument("--minutes", type=float, help="default: 60")
     titles.add_argument("--corpus", type=Path, metavar="DIR", help="default: fetch it")
-    titles.set_defaults(run=_titles)
+    titles.set_defaults(run=partial(_run_kind, parser, _titles, {"minutes", "corpus"}))
     for kind, out in ((poems, "poems-bundle"), (vision, "vision-bundle"), (titles, _TITLES)):
         kind.add_argument(
             "--bundle",
@@ -70,6 +71,15 @@ def add_commands(add: AddCommand) -> None:
         kind.add_argument("--out", type=Path, metavar="PATH", help=f"default: WORK/{out}")
         kind.add_argument("--work", type=Path, metavar="DIR", help="default: training-run")
         add_device(kind)
+
+
+def _run_kind(
+    train: ArgumentParser, run: Callable[[Namespace], None], own: set[str], options: Namespace
+) -> None:
+    for name, default in vars(train.parse_args([])).items():
+        if name not in {"run", "out", "work", "device", *own} and getattr(options, name) != default:
+            raise InputError(f"--{name.replace('_', '-')} does not apply to this kind of training.")
+    run(options)
 
 
 def _train(options: Namespace) -> None:

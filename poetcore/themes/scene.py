@@ -48,7 +48,7 @@ _ILL_OMENED = [
     *"""老去 老矣 老来 已老 渐老 人老 老大 老态 无情 无人 无奈 无多 不见 不归 不再 不复
     新欢 归去 黄泉 九泉 九原 夜台 驾鹤 仙去 遗像 遗容 薄命 分手 分飞 送君 送行 天涯 落花 花落 夕阳
     斜阳 斜晖 夕照 落日 黄昏 祝融 飘泊 漂泊 可怜 身后
-    何在 一方 分袂 如霜 成霜 他乡 无颜 君王 君恩""".split(),
+    何在 一方 分袂 如霜 成霜 他乡 无颜 君王 君恩 至尊 相忘 同床 岁终 几人""".split(),
 ]
 
 
@@ -64,11 +64,15 @@ _A_WOMAN = re.compile("[奶婆嬷妈母娘]|姥姥|grandm|mom|mother")
 _A_MAN = re.compile("[爷公爸父爹]|grand[pf]|dad|father")
 
 
+def other_sex(subject: str) -> list[str]:
+    """The terms for a man, if the words name only a woman, and the other way round."""
+    her, him = _A_WOMAN.search(subject), _A_MAN.search(subject)
+    return list(_HIS if her and not him else _HERS if him and not her else "")
+
+
 def wrong_for_person(subject: str, themes_words: str) -> list[str]:
     """The personal terms that a greeting's themes do not call for, or that its words rule out."""
-    her, him = _A_WOMAN.search(subject), _A_MAN.search(subject)
-    other_sex = _HIS if her and not him else _HERS if him and not her else ""
-    return [term for term in _PERSONAL if term not in themes_words or term in other_sex]
+    return [term for term in _PERSONAL if term not in themes_words] + other_sex(subject)
 
 
 def unhappy_terms(festive: bool) -> list[str]:

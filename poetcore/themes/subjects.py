@@ -15,7 +15,7 @@ _LONGEST_TERM = 8
 _LONGEST_ENGLISH = 3  # words
 # These set the scene in a sentence, and are its subject only when nothing else is.
 BACKGROUND = frozenset("今天 明天 昨天 自己 随便 问候 诗 写作 祝福 祝贺 喜悦 幸福".split())
-_DENIED = re.compile("(?:不|没有?|别|not |un)(?:太|很|是|怎么|大|够|再)?$")
+_DENIED = re.compile("(?:不|没有?|未|别|无法|没办?法|not |un)(?:太|很|是|怎么|大|够|再|能)?$")
 _WISHING = re.compile("祝(?!英台|融)|贺(?!兰|知章)|恭喜|道喜|happy |congrat")
 _CELEBRATIONS = frozenset(
     "生日 祝寿 母寿 父寿 爱人生日 孩子生日 周岁 弥月 新婚 婚礼 出嫁 金婚 纪念日".split()
@@ -23,6 +23,7 @@ _CELEBRATIONS = frozenset(
 _AGE = re.compile("[\\d一二两三四五六七八九十]+岁(?!月)")
 _SEEING_OFF = re.compile("送[^给礼花春酒你我]")
 _UNHAPPY, _WISH, _PARTING = "烦闷", "祝福", "送别"
+_WHEN_DENIED = {"回家": "思乡", "团圆": "思乡", "重逢": "相思"}
 OWN_WORD = "word"  # the category of a subject that is only the user's word for it
 _MOST_WITH_WORDS = 3
 _VERSE_USES, _NAME_USES = 8, 2  # in the corpus, for a user's own word to stand in a poem
@@ -77,11 +78,14 @@ class SubjectReader:
         return theme
 
     def _as_meant(self, mention: _Mention, subject: str) -> _Mention:
-        """不开心 is not about joy."""
-        theme, other = mention.theme, self._lexicon.named([_UNHAPPY])
-        denied = _DENIED.search(subject.partition(mention.term)[0])
-        if denied and other and (theme.category, theme.mood) == ("feeling", Mood.GLAD):
-            return _Mention("", mention.start, other)
+        """不开心 is not about joy, nor 不能回家 about a homecoming."""
+        theme = mention.theme
+        is_joy = (theme.category, theme.mood) == ("feeling", Mood.GLAD)
+        opposite = self._lexicon.by_name.get(
+            _UNHAPPY if is_joy else _WHEN_DENIED.get(theme.name, "")
+        )
+        if opposite and _DENIED.search(subject.partition(mention.term)[0]):
+            return _Mention("", mention.start, opposite)
         return mention
 
     def _as_a_wish(self, mentions: list[_Mention]) -> list[_Mention]:

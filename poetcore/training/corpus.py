@@ -112,7 +112,7 @@ def read_text(path: Path) -> str:
 
 def _read_poems(paths: list[Path], style: Style) -> list[Verse]:
     poems = []
-    for path in tqdm(paths, desc=f"Reading poems ({style.name.lower()})", disable=not paths):
+    for path in tqdm(paths, desc=f"Reading poems ({style.name.lower()})", disable=None):
         try:
             records = json.loads(read_text(path))
             poems += [parse_poem(r.get("title", ""), r["paragraphs"], style) for r in records]

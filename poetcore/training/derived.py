@@ -13,22 +13,27 @@ from poetcore.errors import InputError
 
 @contextmanager
 def derive(parent: Bundle, out: Path, step: dict[str, Any]) -> Iterator[Path]:
-    """Gives a copy to change. It becomes `out` once it is whole, so a worker never finds half.
+    """Gives a copy to change. Its manifest reaches `out` last, so a worker never finds half.
 
     `step` joins the manifest's history, with whatever has been added to it by then.
     """
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+    if (existed := out.exists()) and (not out.is_dir() or any(out.iterdir())):
         raise InputError(f"{out} already exists, and may be in use. Choose another --out.")
     try:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        scratch = tempfile.TemporaryDirectory(dir=out.parent)
+        out.mkdir(parents=True, exist_ok=True)
+        scratch = tempfile.TemporaryDirectory(prefix=".", dir=out)
     except OSError as error:
         raise InputError(f"Cannot write {out}: {error.strerror}.") from error
-    with scratch:
-        (folder := Path(scratch.name) / "bundle").mkdir()
-        for name in FILES:
-            shutil.copyfile(parent.file(name), folder / name)
-        yield folder
-        history = [*parent.manifest.get("continued", []), {"from": parent.version} | step]
-        Bundle.seal(folder, parent.about | {"continued": history})
-        folder.replace(out.resolve())
+    try:
+        with scratch:
+            for name in FILES:
+                shutil.copyfile(parent.file(name), Path(scratch.name, name))
+            yield Path(scratch.name)
+            for name in FILES:
+                Path(scratch.name, name).replace(out / name)
+    except BaseException:
+        if not existed:
+            shutil.rmtree(out)
+        raise
+    history = [*parent.manifest.get("continued", []), {"from": parent.version} | step]
+    Bundle.seal(out, parent.about | {"continued": history})

@@ -1,5 +1,6 @@
 """Reads folders of photos that are named by theme."""
 
+import mimetypes
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +17,7 @@ from poetcore.themes.finder import squared_pixels
 from poetcore.themes.subjects import OWN_WORD, SubjectReader
 
 _AT_ONCE = 32
+_LAYOUT = "Give a folder that holds a folder of photos for each theme, as in 荷花/1.jpg."
 
 Embed = Callable[[Sequence[NDArray[np.uint8]]], NDArray[np.float32]]
 
@@ -27,8 +29,9 @@ class FiledPhoto:
     themes: tuple[str, ...]  # that the name stands for; any of them is right
 
 
-def _is_hidden(path: Path) -> bool:
-    return any(part.startswith((".", "__MACOSX")) or part == "Thumbs.db" for part in path.parts)
+def _contents(folder: Path) -> list[Path]:
+    clutter = (".", "__MACOSX", "@eaDir", "Thumbs.db")
+    return sorted(path for path in folder.iterdir() if not path.name.startswith(clutter))
 
 
 def filed_photos(poet: Poet, folder: Path) -> list[FiledPhoto]:
@@ -37,12 +40,16 @@ def filed_photos(poet: Poet, folder: Path) -> list[FiledPhoto]:
         raise InputError(f"{folder} is not a folder.")
     subjects = SubjectReader(poet.lexicon, poet.reader.segmenter.statistics.uses)
     photos, unknown = [], []
-    for own in sorted(path for path in folder.iterdir() if path.is_dir()):
-        paths = [p for p in own.rglob("*") if p.is_file() and not _is_hidden(p.relative_to(folder))]
+    for own in _contents(folder):
+        if (mimetypes.guess_type(own)[0] or "").startswith("image/"):
+            raise InputError(f"{own} is in no theme's folder. {_LAYOUT}")
+        paths = _contents(own) if own.is_dir() else []
+        if any(path.is_dir() for path in paths):  # train/ and test/ are themes' names too
+            raise InputError(f"{own} holds folders. {_LAYOUT}")
         name = " ".join(normalise(own.name).lower().replace("_", " ").split())
         found = subjects.read(name) if paths and name else []
         themes = tuple(theme.name for theme in found if theme.category != OWN_WORD)
-        photos += [FiledPhoto(path, own.name, themes) for path in sorted(paths)]
+        photos += [FiledPhoto(path, own.name, themes) for path in paths]
         unknown += [own.name] * bool(paths and not themes)
     if unknown:
         raise InputError(
@@ -50,7 +57,7 @@ def filed_photos(poet: Poet, folder: Path) -> list[FiledPhoto]:
             "荷花 or lotus; the bundle's lexicon.json lists them."
         )
     if not photos:
-        raise InputError(f"{folder} needs a folder of photos for each theme, such as 荷花/1.jpg.")
+        raise InputError(f"{folder} has no photos. {_LAYOUT}")
     return photos
 
 

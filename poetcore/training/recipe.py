@@ -28,6 +28,8 @@ class Recipe:
             raise InputError("--minutes, --millions and --stop-after must be more than 0.")
         if not (0 <= self.dropout < 0.5 and 0 <= self.weight_decay <= 10):
             raise InputError("--dropout must be from 0 to below 0.5, and --weight-decay 0 to 10.")
+        if self.design.memory != Design.memory and self.design.architecture != "hieas2s":
+            raise InputError("--memory needs --architecture hieas2s.")
         if self.teacher and self.design.architecture != "transformer":
             raise InputError("Only a Transformer can learn from a --teacher.")
 

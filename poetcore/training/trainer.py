@@ -18,6 +18,7 @@ import numpy as np
 import torch
 
 from poetcore.bundle import NETWORK
+from poetcore.errors import InputError
 from poetcore.network.design import Design, Progress
 from poetcore.network.model import EMBEDDING_STD
 from poetcore.network.storage import ARCHITECTURES, TrainedNetwork, best_device
@@ -103,8 +104,12 @@ def train(folder: Path, recipe: Recipe, device: torch.device) -> TrainedNetwork:
         if checkpoint.exists()
         else _untrained(token_file, split, recipe.design, device)
     )
+    if recipe.design not in (trained.network.design, Design()):
+        raise InputError(f"{checkpoint} is of another design. Choose another folder.")
     if recipe.share_used(progress := trained.progress) >= 1:
         return trained
+    if progress.teacher and not recipe.teacher:
+        raise InputError(f"{checkpoint} learned from a teacher, so give --teacher to go on.")
     slice_end, validated = progress.seconds + recipe.stop_after * 60, progress.seconds
     with stop_requests() as stop, Learner(trained, recipe) as learner:
         batches = training_batches(split, learner.part_chars, progress.chars, device)

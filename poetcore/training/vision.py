@@ -12,16 +12,17 @@ from numpy.typing import NDArray
 from torch.nn import functional
 
 from poetcore.bundle import THEME_EMBEDDINGS, Bundle
+from poetcore.errors import InputError
 from poetcore.poet import Poet
 from poetcore.themes.photos import SHARPNESS, Embedded
 from poetcore.training.derived import derive
 from poetcore.training.own_photos import FiledPhoto, embed_photos, filed_photos
 
-_STEPS, _BATCH = 400, 512
+_STEPS, _BATCH = 200, 256
 _LEARNING_RATE = 3e-4
-_SHIFT = 0.3
-_LOYALTY = 1.0  # the weight of the decoys
-_RESTRAINT = 1.0  # and of staying near the description
+_SHIFT = 0.3  # about how much of its theme's description a photo's vector holds
+_LOYALTY = 5.0  # the weight of the decoys
+_RESTRAINT = 3.0  # and of staying near the description
 _FAULTS_SHOWN = 5
 
 log = logging.getLogger(__name__)
@@ -32,31 +33,44 @@ def head_for(bundle: Bundle, photos: Sequence[FiledPhoto]) -> Embedded:
     path = bundle.file(THEME_EMBEDDINGS)
     head, words = Embedded.load(path, "photo"), Embedded.load(path, "words")
     unseen = {theme for photo in photos for theme in photo.themes} - set(head.themes)
+    if unlisted := unseen - set(words.themes):  # in a lexicon from a file
+        raise InputError(
+            f"Photos cannot be taught for {'、'.join(sorted(unlisted))} in this bundle."
+        )
     rows = [row for row, theme in enumerate(words.themes) if theme in unseen]
     names = head.names + [words.names[row] for row in rows]
     return Embedded(names, np.concatenate([head.vectors, words.vectors[rows]]))
+
+
+def classes_of(
+    head: Embedded, photos: Sequence[FiledPhoto]
+) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
+    """Each photo's class, and which themes are right for each class: [classes, themes]."""
+    numbers = {themes: n for n, themes in enumerate(sorted({photo.themes for photo in photos}))}
+    members = [np.isin(head.themes, themes) for themes in numbers]
+    return np.array([numbers[photo.themes] for photo in photos]), np.array(members)
 
 
 def retrain_head(
     head: Embedded, photos: Sequence[FiledPhoto], vectors: NDArray[np.float32]
 ) -> Embedded:
     """Any photo is nearer to other photos than to a description, so a theme that learned only from
-    its own would soon claim them all. Hence the decoys: the same photos, shifted from their theme's
-    description to another's, for which the layer must answer as it did before.
+    its own would soon claim them all. Hence the decoys: the same photos, with their class's look
+    taken out and any theme's description put in. For those, the layer must answer as before.
     """
     start, seen = torch.from_numpy(head.vectors), torch.from_numpy(vectors)
-    wanted = torch.from_numpy(np.array([np.isin(head.themes, photo.themes) for photo in photos]))
-    described = functional.normalize(wanted.float() @ start)
-    # Each folder counts alike, however many photos it holds.
-    sizes = Counter(photo.themes for photo in photos)
-    odds = torch.tensor([1 / sizes[photo.themes] for photo in photos])
+    numbers, members = map(torch.from_numpy, classes_of(head, photos))
+    wanted, odds = members[numbers], 1 / numbers.bincount()[numbers]  # each class counts alike
+    looks = torch.zeros(len(members), seen.shape[1]).index_add_(0, numbers, seen * odds[:, None])
+    described = functional.normalize(members.float() @ start)
+    blank = seen - looks[numbers] + (looks - _SHIFT * described).mean(dim=0)
     change, learns = torch.zeros_like(start, requires_grad=True), wanted.any(dim=0)[:, None]
     optimizer = torch.optim.Adam([change])
     rng = torch.Generator().manual_seed(0)
     for step in range(_STEPS):
         rows = odds.multinomial(_BATCH, replacement=True, generator=rng)
         others = torch.randint(len(start), (_BATCH,), generator=rng)
-        decoys = functional.normalize(seen[rows] + _SHIFT * (start[others] - described[rows]))
+        decoys = functional.normalize(blank[rows] + _SHIFT * start[others])
         layer = SHARPNESS * (start + change * learns).T
         shares = (seen[rows] @ layer).log_softmax(dim=1).masked_fill(~wanted[rows], -torch.inf)
         as_before = (decoys @ start.T * SHARPNESS).softmax(dim=1)

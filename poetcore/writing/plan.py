@@ -18,7 +18,7 @@ from poetcore.script import normalise
 from poetcore.text import Text
 from poetcore.themes.finder import Topic
 from poetcore.themes.lexicon import Theme
-from poetcore.themes.scene import Mood, ruled_out, unhappy_terms, wrong_for_person
+from poetcore.themes.scene import Mood, other_sex, ruled_out, unhappy_terms, wrong_for_person
 from poetcore.wording import reads_as_title
 from poetcore.writing.desk import Desk
 from poetcore.writing.draft import Brief, Draft
@@ -63,6 +63,8 @@ def write_brief(desk: Desk, request: Request, topic: Topic, rng: np.random.Gener
         unwanted += unhappy_terms(festive := any(theme.is_festive for theme in topic.themes))
         named = " ".join(word for t in topic.themes for word in t.key_phrases + t.images)
         unwanted += wrong_for_person(topic.subject, named) if festive else []
+    if any(theme.category == "family" for theme in topic.themes):
+        unwanted += other_sex(topic.subject)
     unwanted = [term for term in unwanted if term not in own] + desk.blocklist.words
     hints, banned = desk.taste.hints(topic), "".join(term for term in unwanted if len(term) == 1)
     return Brief(
@@ -84,6 +86,10 @@ def line_templates(draft: Draft, number: int) -> list[str]:
     """Those that suit the line's given head. Some do, whatever its tone, unless that is unknown."""
     brief = draft.brief
     shapes, head = templates(draft.pattern[number], brief.form.width), brief.kept[number][:1]
+    above = brief.kept[number - 1] if number % 2 else ""
+    is_bent = above[1:] and brief.masks.book.usual.tones.get(above[-2]) != "P"
+    if is_bent and draft.pattern[number - 1] == LineType.ZZPPZ:  # a user's 大拗, repaired here
+        shapes = tuple(f"{shape[:-3]}P{shape[-2:]}" for shape in shapes)
     fitting = [shape for shape in shapes if not head or brief.masks.takes_head(head, shape)]
     return fitting or ["xPPZP"]  # only this type binds its first tone, and this serves for both
 

@@ -173,3 +173,11 @@ def test_the_blocklist_applies_to_requests_acrostics_and_output(poet, tmp_path):
         Request.rewriting(replace(free[0], title="赌博"), 1),
     ]
     assert all("does not write on that" in str(error) for error in strict.write_all(refused))
+
+
+@pytest.mark.parametrize("line", ["竹色岂不好", "一株短短八九寸"])
+def test_a_first_line_that_needs_repair_gets_it_in_the_next(poet, line):
+    for seed in range(4):
+        poem = poet.write(first_line=line, seed=seed, effort="fast")
+        assert check("\n".join(poem.lines)).ok
+        assert not poem.notes

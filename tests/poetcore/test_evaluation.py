@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 
 import pytest
 
@@ -70,6 +71,8 @@ def test_answers_on_one_topic_count_as_one_in_the_interval():
     [
         ("id,answer\n1,F", "takes A, B"),
         ("id,answer\n9,A", "not on the sheet"),
+        ("id,answer\n1,A\n1,B", "repeated"),
+        ("id,poem,answer\n1,词,A", "from another"),
         ("a;b\n1;A", "columns"),
     ],
 )
@@ -80,10 +83,11 @@ def test_a_badly_filled_sheet_names_the_cause(tmp_path, text, cause):
         score_sheet(tmp_path, [])
 
 
-def test_a_sheet_is_read_as_a_spreadsheet_saves_it(tmp_path):
-    write_sheet(tmp_path, [Item({"poem": "诗"}, "group", "topic", "AB", "A")])
+def test_a_sheet_is_read_as_a_spreadsheet_saves_it(tmp_path, capsys):
+    write_sheet(tmp_path, [Item({"poem": "a, b; c"}, "group", "topic", "AB", "A")])
     (tmp_path / SHEET).write_text('"ID";Poem; Answer\r\n1;"a, b; c"; a\r\n', "utf-8-sig")
-    assert "100.0%" in score_sheet(tmp_path, [])
+    main(["evaluate", "score", str(tmp_path), "--by-model"])
+    assert re.search(r"(?s)model-labelled.*100\.0%", capsys.readouterr().out)
 
 
 def test_the_command_never_overwrites_a_sheet(tmp_path, capsys):

@@ -187,3 +187,15 @@ def test_a_lexicon_file_is_read_however_it_was_saved(tmp_path):
     path.write_text("雪,琼瑶")
     with pytest.raises(InputError, match="Line 1"):
         Lexicon.read_shixuehanying(path)
+
+
+@pytest.mark.parametrize("words", ["中秋不能回家", "今年不回家", "过年回不了家", "没法回家了"])
+def test_not_going_home_is_homesickness(poet, words):
+    themes = poet.write(words, effort="fast").themes
+    assert "思乡" in themes
+    assert "回家" not in themes
+
+
+def test_a_poem_for_a_grandmother_has_no_grandfather(poet):
+    poems = [poet.write("外婆", seed=seed, effort="fast") for seed in range(8)]
+    assert set("父爷椿翁").isdisjoint("".join(line for poem in poems for line in poem.lines))

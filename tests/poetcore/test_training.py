@@ -11,12 +11,13 @@ from poetcore import InputError, Poet, check
 from poetcore.bundle import NETWORK, Bundle
 from poetcore.cli import main
 from poetcore.network.conditions import Style
-from poetcore.network.model import Design
+from poetcore.network.design import Design
 from poetcore.network.storage import TrainedNetwork
 from poetcore.prosody.rhymes import LEVEL_GROUPS
 from poetcore.reading.reader import shipped_reader
 from poetcore.training.build import Inputs, build_bundle
 from poetcore.training.corpus import deduplicate, hold_out, parse_poem, read_corpus
+from poetcore.training.recipe import Recipe
 from poetcore.training.segmenter import LABELS, read_labels
 from poetcore.training.trainer import CHECKPOINT_FILE, TOKEN_FILE, train
 from tests.support.shared import STORK_TOWER
@@ -52,7 +53,7 @@ def work(tmp_path_factory, inputs):
     """A run that has had the first slice of its budget."""
     folder = tmp_path_factory.mktemp("work")
     paths = ["--work", folder, "--corpus", inputs.corpus, "--rhyme-table", inputs.rhyme_table]
-    main(["train", *map(str, paths), "--minutes", "0.3", "--stop-after", "0.03"])
+    main(["train", *map(str, paths), "--millions", "0.1", "--stop-after", "0.03"])
     return folder
 
 
@@ -86,7 +87,9 @@ def test_the_split_is_stable_and_held_out_poems_are_never_trained_on(inputs, tmp
 
 def test_the_papers_network_trains_and_writes_its_first_line_backward(work, tmp_path):
     shutil.copy(work / TOKEN_FILE, tmp_path)
-    trained = train(tmp_path, 0.02, Design("hieas2s", layers=2), torch.device("cpu"))
+    trained = train(
+        tmp_path, Recipe(0.02, design=Design("hieas2s", layers=2), dropout=0.1), torch.device("cpu")
+    )
     trained.save_for_bundle(shutil.copytree(work / "bundle", tmp_path / "bundle") / NETWORK)
     poet = Poet.load(Bundle.seal(tmp_path / "bundle", {}).folder)
     poems = [poet.write("明月", seed=seed, effort="fast") for seed in range(6)]
@@ -97,8 +100,8 @@ def test_the_papers_network_trains_and_writes_its_first_line_backward(work, tmp_
 def test_training_resumes_lowers_perplexity_and_makes_a_bundle_that_writes(work, inputs, caplog):
     caplog.set_level(logging.INFO, "poetcore")
     first = TrainedNetwork.load(work / CHECKPOINT_FILE, torch.device("cpu"))
-    build_bundle(work, work / "bundle", inputs, minutes=0.3, stop_after=0.001)
-    bundle = build_bundle(work, work / "bundle", inputs, minutes=0.3)
+    build_bundle(work, work / "bundle", inputs, Recipe(millions=0.1, stop_after=0.001))
+    bundle = build_bundle(work, work / "bundle", inputs, Recipe(millions=0.1))
     before, after = map(float, re.findall(r"Validation perplexity (\S+)", caplog.text))
     assert after < before
     assert "Making" not in caplog.text
@@ -110,21 +113,37 @@ def test_training_resumes_lowers_perplexity_and_makes_a_bundle_that_writes(work,
     assert Poet.load(bundle.folder).reader.check([written.lines])[0].ok
 
 
-def test_a_run_can_start_from_the_shipped_weights_with_a_lexicon_file(work, inputs, tmp_path):
+def test_a_run_can_take_its_lexicon_from_a_file(work, inputs, tmp_path):
     (lexicon := tmp_path / "lexicon.txt").write_text("1\t冬景\t飞雪 寒梅 孤舟\n")
     inputs, shipped = replace(inputs, lexicon=lexicon), Bundle.open()
     with pytest.raises(InputError, match="other inputs"):
-        build_bundle(work, tmp_path / "out", inputs, minutes=1)
+        build_bundle(work, tmp_path / "out", inputs, Recipe())
 
     # These do not depend on the lexicon, and are the slow part.
     for name in ("segmenter.npz", "pingshui.json", "xinyun.json"):
         shutil.copy(shipped.file(name), tmp_path)
-    minutes = shipped.manifest["training"]["minutes"] + 1
-    bundle = build_bundle(
-        tmp_path, tmp_path / "out", inputs, minutes, stop_after=0.02, start_from=shipped
-    )
-    assert bundle.manifest["training"]["characters"] > shipped.manifest["training"]["characters"]
-    assert bundle.manifest["sha256"][NETWORK] != shipped.manifest["sha256"][NETWORK]
+    shutil.copy(work / CHECKPOINT_FILE, tmp_path)
+    bundle = build_bundle(tmp_path, tmp_path / "out", inputs, Recipe(stop_after=0.001))
     written = Poet.load(bundle.folder).write("冬景", seed=0)
     assert written.phrase in ("飞雪", "寒梅", "孤舟")
     assert check("\n".join(written.lines)).ok
+
+
+def test_a_pupil_learns_its_teachers_odds_and_not_the_text(work, tmp_path):
+    cpu, small = torch.device("cpu"), Design(width=64, layers=1)
+    teacher = TrainedNetwork.load(work / CHECKPOINT_FILE, cpu)
+    teacher.network.output_bias.data[favourite := 500] = 30
+    teacher.save_checkpoint(path := tmp_path / "teacher")
+    shutil.copy(work / TOKEN_FILE, tmp_path)
+    pupil = train(tmp_path, Recipe(millions=0.02, batch=280, design=small, teacher=path), cpu)
+    assert pupil.progress.summary()["teacher"]["characters"] == teacher.progress.chars
+    lines = torch.randint(3, 99, (1, 4, 5))
+    states = pupil.network.read(lines, torch.zeros(1, 4, 5, 64), torch.zeros(1, 1, 5).long())
+    assert (pupil.network.logits(states).argmax(dim=-1) == favourite).all()
+
+    with pytest.raises(InputError, match="one vocabulary"):
+        train(tmp_path, Recipe(teacher=Bundle.open().file(NETWORK)), cpu)
+    with pytest.raises(InputError, match="give --teacher"):
+        train(tmp_path, Recipe(), cpu)
+    with pytest.raises(InputError, match="another design"):
+        train(tmp_path, Recipe(design=Design("hieas2s")), cpu)

@@ -26,6 +26,8 @@ _THEMES, _BY_PEOPLE = 30, 40  # the paper's; each theme has a poem of each width
 
 def criteria_items(poets: Mapping[str, Poet], as2s: TrainedNetwork, corpus: Corpus) -> list[Item]:
     """The poets share a lexicon. AS2S is told only the theme, and has no masks."""
+    if as2s.network.design.memory != "as2s":
+        raise InputError("The network must be one that was trained with --memory as2s.")
     rng, first = random.Random(0), next(iter(poets.values()))
     names = [name for name in draw_themes(first, _THEMES) for _ in range(2)]
     requests = theme_requests(names)
@@ -47,11 +49,11 @@ def criteria_items(poets: Mapping[str, Poet], as2s: TrainedNetwork, corpus: Corp
         poem
         for poem in corpus.test
         if len(poem.lines) == 4
-        and poem.style != Style.DOCTRINE
+        and poem.style == Style.SONG  # few of these are famous
         and corpus.anthology_lines.isdisjoint(poem.lines)
     ]
     if len(little_known) < _BY_PEOPLE:
-        raise InputError(f"The corpus needs {_BY_PEOPLE} test quatrains outside 唐诗三百首.")
+        raise InputError(f"The corpus needs {_BY_PEOPLE} Song quatrains in its test split.")
     poems += [("People", p.text, list(p.lines)) for p in rng.sample(little_known, _BY_PEOPLE)]
     return [
         Item({"poem": verse(lines)}, label, topic, "12345", "", list(CRITERIA))

@@ -3,6 +3,7 @@
 import logging
 import random
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -55,20 +56,22 @@ class _Table:
         self._first: list[NDArray[np.float64]] = []
         self.rows = [
             "| System | Trained on | Perplexity | BLEU-2 | Less the first row's | RHYTHM "
-            "| Less the first row's | The paper's |",
-            "|---" * 8 + "|",
+            "| Less the first row's | Faultless | The paper's |",
+            "|---" * 9 + "|",
         ]
 
     def add(self, name: str, poems: Sequence[Lines], themes: list[int], about: str = " | ") -> None:
         matches = np.array(list(map(self._references.matches, poems, themes)))
-        scores = [bleu_2(self._weights @ matches), self._weights @ rhythm(self._reader, poems)]
+        metre = np.array(rhythm(self._reader, poems))
+        scores = [bleu_2(self._weights @ matches), self._weights @ metre]
         cells, self._first = [name, about], self._first or scores
         for own, first, digits in zip(scores, self._first, (".2f", ".3f"), strict=True):
             cells += [
                 _spread(own, digits),
                 "" if own is first else _spread(own - first, "+" + digits),
             ]
-        self.rows.append(f"| {' | '.join(cells)} | {_IN_THE_PAPER.get(name, '')} |")
+        cells += [f"{np.mean(metre == 1):.1%}", _IN_THE_PAPER.get(name, "")]
+        self.rows.append(f"| {' | '.join(cells)} |")
 
 
 def memories_report(
@@ -78,9 +81,11 @@ def memories_report(
     references, rng = References(themes, [p.lines for p in corpus.regular]), random.Random(0)
     quatrains = [poem for poem in corpus.test if len(poem.lines) == 4]
     found = zip(quatrains, references.themes_of([poem.lines for poem in quatrains]), strict=True)
-    themed = [(poem, theme) for poem, theme in found if theme is not None]
+    # The paper's ground truth has a RHYTHM of 1, so its poems keep the rules.
+    regular = (score == 1 for score in rhythm(poet.reader, [poem.lines for poem in quatrains]))
+    themed = [(poem, theme) for poem, theme in compress(found, regular) if theme is not None]
     if len(themed) < count:
-        raise InputError(f"Only {len(themed)} test quatrains hold a phrase. Lower --count.")
+        raise InputError(f"Only {len(themed)} regular test quatrains hold a phrase. Lower --count.")
     chosen = rng.sample(themed, count)
     real, own_themes = [poem.lines for poem, _ in chosen], [theme for _, theme in chosen]
     openings = [Opening(poem.form, poem.lines[0]) for poem, _ in chosen if poem.form]

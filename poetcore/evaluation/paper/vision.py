@@ -13,7 +13,7 @@ from poetcore.evaluation.paper.imagenet import ImageNetFeatures, new_last_layer
 from poetcore.poet import Poet
 from poetcore.themes.photos import Embedded
 from poetcore.training.own_photos import FiledPhoto, embed_photos, filed_photos
-from poetcore.training.vision import head_for, retrain_head
+from poetcore.training.vision import classes_of, head_for, retrain_head
 
 _HELD_OUT_EVERY = 3
 
@@ -42,13 +42,12 @@ def _ranks(scores: NDArray[np.float32], right: NDArray[np.bool_]) -> NDArray[np.
 
 def vision_report(poet: Poet, folder: Path, googlenet: bool) -> str:
     photos, vectors, _ = embed_photos(filed_photos(poet, folder), poet.vision.embed_pictures)
-    classes, test = sorted({photo.themes for photo in photos}), held_out(photos)
+    test = held_out(photos)
     if len({photo.themes for photo in compress(photos, test)}) < 2:
         raise InputError(f"{folder} needs two themes with at least {_HELD_OUT_EVERY} photos each.")
     head = head_for(poet.bundle, photos)
-    numbers = np.array([classes.index(photo.themes) for photo in photos])
-    members = np.array([np.isin(head.themes, themes) for themes in classes])  # [classes, themes]
-    right = np.eye(len(classes), dtype=bool)[numbers]
+    numbers, members = classes_of(head, photos)
+    right = np.eye(len(members), dtype=bool)[numbers]
 
     def retrained(rows: NDArray[np.bool_]) -> Embedded:
         return retrain_head(head, list(compress(photos, rows)), vectors[rows])
@@ -68,7 +67,7 @@ def vision_report(poet: Poet, folder: Path, googlenet: bool) -> str:
     others = np.concatenate([among_all(retrained(~test & ~own), test & own) for own in halves])
     return "\n".join(
         [
-            f"{(~test).sum()} photos to train on and {test.sum()} held out, in {len(classes)} "
+            f"{(~test).sum()} photos to train on and {test.sum()} held out, in {len(members)} "
             f"classes. Errors, with 95% intervals:\n",
             "| Last layer | Top-1, of the classes | Top-3 | Top-1, of all themes | Top-3 |",
             "|---|---|---|---|---|",
