@@ -56,11 +56,12 @@ def beam_search(
     options: list[list[LineMask]],
     pairs: Pairs | None,
     beams: int,
+    repeats: bool = False,
 ) -> Beams:
     """Each line has some options, such as tone templates, that share its beams.
 
     `start` [lines] is the token that each line goes on from. Without `pairs`, words are not
-    weighed, and a line may repeat its characters.
+    weighed. With `repeats`, a line may use a character again.
     """
     device, lines, masks = start.device, len(options), _stack(options)
     biases, joins, rules = (torch.from_numpy(field).to(device) for field in masks)
@@ -85,7 +86,7 @@ def beam_search(
         if pairs and has_words[step]:
             joined, rule = joins[step][option, None], rules[step][option]
             _weigh_words(totals, spent[:, -1], joined, rule, pairs)
-        if pairs:
+        if not repeats:
             totals.scatter_(1, spent[:, :-1] if has_words[step] else spent, -torch.inf)
 
         best, chosen = totals.view(lines, -1).topk(beams)

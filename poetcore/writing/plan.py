@@ -112,7 +112,9 @@ def ways_to_place(draft: Draft, number: int, phrase: str) -> dict[int, list[str]
 
 def _kept_groups(brief: Brief, types: Sequence[LineType]) -> frozenset[str]:
     """The groups that most of the user's own rhymes share, unless the user has chosen another."""
-    ends = [line[-1] for line, t in zip(brief.kept, types, strict=True) if t.rhymes and line[1:]]
+    ends = [line[-1] for line in brief.kept[1::2] if line[1:]]
+    # Line 1 may borrow a neighbouring rhyme, or end in a polyphone, so it counts for less.
+    ends += ends + [line[-1] for line in brief.kept[: types[0].rhymes] if line[1:]]
     votes = Counter(group for end in ends for group in brief.masks.groups_of(end))
     shared = frozenset(group for group, count in votes.items() if count == max(votes.values()))
     return brief.groups if len(brief.groups) == 1 else shared or brief.groups

@@ -181,3 +181,9 @@ def test_a_first_line_that_needs_repair_gets_it_in_the_next(poet, line):
         poem = poet.write(first_line=line, seed=seed, effort="fast")
         assert check("\n".join(poem.lines)).ok
         assert not poem.notes
+
+
+def test_a_polyphone_that_ends_line_one_does_not_lead_a_rewrite_off_the_rhyme(poet):
+    for seed in range(6):
+        poem = "露冷夜凉重，庭空桐影斜。蛩声吟不尽，残月在窗纱。"
+        assert report(poet.answer(Request.of(poem=poem, rewrite=2, seed=seed, effort="fast"))).ok

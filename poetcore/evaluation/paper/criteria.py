@@ -25,7 +25,7 @@ _THEMES, _BY_PEOPLE = 30, 40  # the paper's; each theme has a poem of each width
 
 
 def criteria_items(poets: Mapping[str, Poet], as2s: TrainedNetwork, corpus: Corpus) -> list[Item]:
-    """The poets share a lexicon. AS2S is told only the theme, and has no masks."""
+    """The poets share a lexicon. AS2S is told only the theme, and has no masks for the metre."""
     if as2s.network.design.memory != "as2s":
         raise InputError("The network must be one that was trained with --memory as2s.")
     rng, first = random.Random(0), next(iter(poets.values()))
@@ -38,7 +38,8 @@ def criteria_items(poets: Mapping[str, Poet], as2s: TrainedNetwork, corpus: Corp
         Opening(FORMS[request.form], theme=first.lexicon.themes[name].cues[0])
         for request, name in zip(requests, names, strict=True)
     ]
-    written["AS2S"] = write_plainly(as2s, openings)
+    # With no first line to go on from, it would say little but the theme, over and over.
+    written["AS2S"] = write_plainly(as2s, openings, repeats=False)
     poems = [
         (label, name, lines)
         for label, own in written.items()

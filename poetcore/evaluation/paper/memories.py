@@ -98,7 +98,7 @@ def memories_report(
         log.info("Writing with: %s", name)
         pack_for_writing(trained.network)
         about = f"{trained.progress.chars / 1e6:.1f}M | {plain_perplexity(trained, quatrains):.1f}"
-        table.add(name, write_plainly(trained, openings), own_themes, about)
+        table.add(name, write_plainly(trained, openings, repeats=True), own_themes, about)
     requests = [
         Request.of(first_line=opening.first_line, seed=seed, script="simplified")
         for seed, opening in enumerate(openings)
