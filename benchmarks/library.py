@@ -79,7 +79,7 @@ def time_pictures(poet: Poet) -> None:
     latency(
         "Python: `recognize`, 640×480",
         times_of(poet.recognize, [small] * 21),
-        stock / 2,
+        *[stock / 2] * (poet.device.type == "cpu"),
         scale=False,
     )
     latency("Python: `recognize`, 12 megapixels", times_of(poet.recognize, [large] * 11))

@@ -22,7 +22,10 @@ def seconds(work: Callable[[], object]) -> float:
 @cache
 def gigaflops() -> float:
     left, right = torch.randn(2048, 1024), torch.randn(1024, 2048)
+    threads = torch.get_num_threads()
+    torch.set_num_threads(min(2, threads))  # a lone poem gains little from more
     took = float(np.median([seconds(lambda: left @ right) for _ in range(20)]))
+    torch.set_num_threads(threads)
     return 2 * 2048 * 1024 * 2048 / took / 1e9
 
 

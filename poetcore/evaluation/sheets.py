@@ -75,9 +75,11 @@ def _read_answers(path: Path, items: Sequence[Item]) -> Answers:
         given = [unicodedata.normalize("NFKC", row[name] or "").strip().upper() for name in columns]
         if any(given):
             place = f"Row {number} of {path}"
-            if not (item := by_id.pop((row["id"] or "").strip(), None)):
+            if not (item := by_id.pop((row["id"] or "").strip().removesuffix(".0"), None)):
                 raise InputError(f"{place} has an id that is repeated, or is not on the sheet.")
-            if any(row.get(name.lower(), text) != text for name, text in item.shown.items()):
+            if any(
+                (row.get(name.lower()) or text).strip() != text for name, text in item.shown.items()
+            ):
                 raise InputError(f"{place} is not as this sheet has it. Is it from another?")
             answers.append((item, [_checked(text, item, place) for text in given]))
     return answers

@@ -34,7 +34,7 @@ _LEARNING_RATE = 3e-4
 _DROPOUT = 0.1
 _ROUND_STEPS = 20  # after each round, the held-out poems are read
 _MOST_BATCH = 5600  # characters
-_PATIENCE = 3  # rounds
+_PATIENCE = 3  # rounds with no gain, or a whole pass if that is longer
 
 log = logging.getLogger(__name__)
 
@@ -47,6 +47,7 @@ def _learn(trained: TrainedNetwork, split: Split, held_out: Split, recipe: Recip
     # A round reads few poems only once, or it would learn them by heart before anyone looked.
     chars = sum(poems.lines.size for poems in split.values())
     recipe = replace(recipe, batch=min(_MOST_BATCH, chars // _ROUND_STEPS), dropout=_DROPOUT)
+    patience = max(_PATIENCE, chars / (recipe.batch * _ROUND_STEPS))
     with stop_requests() as stop, Learner(trained, recipe) as learner:
         batches = training_batches(split, learner.part_chars, 0, device)
         for number in count(1):
@@ -56,7 +57,7 @@ def _learn(trained: TrainedNetwork, split: Split, held_out: Split, recipe: Recip
             if score < best:
                 best, weights, best_round = score, copy.deepcopy(network.state_dict()), number
             is_spent = recipe.share_used(trained.progress) >= 1
-            if is_spent or stop.is_set() or number - best_round >= _PATIENCE:
+            if is_spent or stop.is_set() or number - best_round >= patience:
                 break
     network.load_state_dict(weights)
     return [before, best]

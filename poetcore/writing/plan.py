@@ -25,7 +25,7 @@ from poetcore.writing.draft import Brief, Draft
 from poetcore.writing.masks import Masks
 
 _RHYMED_OPENING_ODDS = {5: 0.4, 7: 6.0}  # as against an unrhymed one, by custom
-_RHYMES_A_SEED = 7
+_RHYMES_A_SEED = 4
 # The lines that take a subject, in turn. A parallel couplet's second line is bound enough.
 _SUBJECT_LINES = {4: (0, 1, 2, 3), 8: (0, 2, 4, 6, 1, 7, 3, 5)}
 
