@@ -26,6 +26,7 @@ class Brief:
     title: str  # if the user gave one
     rng: np.random.Generator
     taste: NDArray[np.float32]  # [tokens]: how much each is wanted anywhere in the poem
+    endings: NDArray[np.float32]  # [tokens]: and besides, at the end of a line that does not rhyme
     hints: NDArray[np.bool_]  # [tokens, kinds]: how each belongs to the themes, for the critic
     unwanted: re.Pattern[str]  # words that no new line may hold
 

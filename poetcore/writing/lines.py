@@ -55,7 +55,9 @@ def _preference(desk: Desk, draft: Draft, chance: NDArray[np.float32]) -> NDArra
     brief, number = draft.brief, len(draft.lines)
     answers, width = answered_line(draft, number), brief.form.width
     by_place = desk.taste.for_line(brief.taste + chance, draft.scene, draft.spent, answers, width)
-    if draft.pattern[number].rhymes and draft.rhyme_chars:
+    if not draft.pattern[number].rhymes:
+        by_place[-1] += brief.endings
+    elif draft.rhyme_chars:
         by_place[-1, desk.sounding_like(draft.rhyme_chars[-1])] += _SOUNDS_ALIKE
     return by_place
 

@@ -58,13 +58,13 @@ def write_brief(desk: Desk, request: Request, topic: Topic, rng: np.random.Gener
 
     # A theme's own words are never out of place in its poem: 寒 in 寒食, 老 in 祝寿.
     own = " ".join([topic.subject, *(theme.name for theme in topic.themes)])
-    unwanted = list(ruled_out(topic.scene))
+    of_family = any(theme.category == "family" for theme in topic.themes)
+    unwanted = [*ruled_out(topic.scene), *(other_sex(topic.subject) if of_family else ())]
     if topic.mood == Mood.GLAD or (heads and topic.mood != Mood.SAD):  # an acrostic is a gift
-        unwanted += unhappy_terms(festive := any(theme.is_festive for theme in topic.themes))
+        festive = any(theme.is_festive for theme in topic.themes)
+        unwanted += unhappy_terms(festive or of_family)
         named = " ".join(word for t in topic.themes for word in t.key_phrases + t.images)
         unwanted += wrong_for_person(topic.subject, named) if festive else []
-    if any(theme.category == "family" for theme in topic.themes):
-        unwanted += other_sex(topic.subject)
     unwanted = [term for term in unwanted if term not in own] + desk.blocklist.words
     hints, banned = desk.taste.hints(topic), "".join(term for term in unwanted if len(term) == 1)
     return Brief(
@@ -77,6 +77,7 @@ def write_brief(desk: Desk, request: Request, topic: Topic, rng: np.random.Gener
         title=normalise(request.title) or (topic.subject if reads_as_title(topic.subject) else ""),
         rng=rng,
         taste=desk.taste.for_poem(hints, topic.mood, banned, rng),
+        endings=desk.taste.for_endings(rng),
         hints=hints,
         unwanted=re.compile("|".join(map(re.escape, unwanted)) or "(?!)"),
     )

@@ -23,6 +23,7 @@ _FAVOUR, _IMAGERY, _AVOIDANCE = 0.6, 1.2, 0.5
 _UNHEARD_OF = 1.5  # for a word that the corpus lacks
 _CHANCE = 0.3  # the scale of the noise that makes each draft try other lines
 _WHIM = 1.5  # times that
+_SHUNNED = 3.0
 _ANSWERING = 2.0
 
 
@@ -69,6 +70,10 @@ class Taste:
             taste[grim] -= OUT_OF_PLACE * ~pictured[grim]
         taste[self._encode(banned)] = -np.inf
         return taste
+
+    def for_endings(self, rng: np.random.Generator) -> NDArray[np.float32]:
+        """[tokens]. No rhyme group varies an unrhymed line, so each seed shuns half the endings."""
+        return -_SHUNNED * rng.integers(2, size=len(self.staleness)).astype(np.float32)
 
     def hints(self, topic: Topic) -> NDArray[np.bool_]:
         """[tokens, 4]: whether the themes favour each, picture it, are named by it, or avoid it."""
