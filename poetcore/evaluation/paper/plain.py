@@ -48,7 +48,7 @@ def _write_batch(trained: TrainedNetwork, openings: Sequence[Opening], repeats: 
             line = none.new_tensor([encode(opening.first_line) for opening in openings])
         else:
             predict = network.start_line(memory, lines, setting, inside)
-            spent = [[] if repeats else own for own in lines.flatten(1).tolist()]
+            spent: list[list[int]] = [[] if repeats else own for own in lines.flatten(1).tolist()]
             options = [[_any_line(form.width, len(trained.vocabulary), own)] for own in spent]
             found = beam_search(network, predict, none + START, options, None, _BEAMS, repeats)
             line = found.tokens[:, 0]
