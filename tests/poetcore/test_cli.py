@@ -98,11 +98,11 @@ def test_reading_a_poem_loads_neither_torch_nor_jieba():
     assert printed.endswith("白日/依山/尽\nset()\n")
 
 
-def test_the_shipped_bundle_is_small_and_trained_for_an_hour(poet):
+def test_the_shipped_bundle_is_small_and_has_read_what_two_cores_do_in_six_hours(poet):
     sizes = [path.stat().st_size for path in SHIPPED.iterdir()]
     assert max(sizes) <= 15_000_000
     assert sum(sizes) <= 40_000_000
-    assert poet.bundle.manifest["training"]["minutes"] >= 60
+    assert poet.bundle.manifest["training"]["characters"] >= 6 * 3600 * 10_500
 
 
 def test_a_damaged_or_newer_bundle_is_refused(tmp_path):
