@@ -57,8 +57,8 @@ class Poet:
         self.bundle, self.lexicon, self.device = bundle, lexicon, device
         self.reader, self.vision = Reader(bundle), vision or Siglip(device)
         self.desk = Desk(bundle, self.reader, device, stock_words, blocklist)
-        subjects = SubjectReader(lexicon, self.reader.segmenter.statistics.uses)
-        self._finder = ThemeFinder(bundle, lexicon, subjects, self.vision, blocklist)
+        self.subjects = SubjectReader(lexicon, self.reader.segmenter.statistics.uses)
+        self._finder = ThemeFinder(bundle, lexicon, self.subjects, self.vision, blocklist)
         self._copyist = Copyist(bundle, self.reader)
         # After each small product, numpy's idle threads would spin on the cores that torch needs.
         self._numpy_threads = ThreadpoolController().select(prefix="libscipy_openblas")

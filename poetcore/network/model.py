@@ -15,7 +15,7 @@ from poetcore.prosody.rhymes import LEVEL_GROUPS
 
 EMBEDDING_STD = 0.06
 HEAD_DIM = 64
-_INPUT_SCALE = 8.0
+INPUT_SCALE = 8.0
 _FORM_NUMBERS = {name: number for number, name in enumerate(FORMS)}
 
 
@@ -118,7 +118,7 @@ class PoemNetwork(nn.Module, ABC):
 
     def embed(self, tokens: Tensor) -> Tensor:
         vectors: Tensor = self.embedding(tokens)
-        return vectors * _INPUT_SCALE
+        return vectors * INPUT_SCALE
 
     def logits(self, states: Tensor) -> Tensor:
         return functional.linear(states, self.embedding.weight, self.output_bias)

@@ -20,6 +20,11 @@ def fastest_float(device: torch.device) -> torch.dtype:
     return torch.bfloat16 if native else torch.float32
 
 
+def fast_arithmetic(device: torch.device) -> torch.autocast:
+    kind = fastest_float(device)
+    return torch.autocast(device.type, kind, enabled=kind != torch.float32)
+
+
 def recur(gru: nn.GRU, inputs: Tensor, hidden: Tensor | None = None) -> tuple[Tensor, Tensor]:
     """In the weights' own type. Autocast gives cuDNN float16, where small gradients vanish."""
     with torch.autocast("cuda", enabled=False):

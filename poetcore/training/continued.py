@@ -21,7 +21,7 @@ from poetcore.themes.modern import cut_modern
 from poetcore.training.batches import Split, cued_batches, read_split, training_batches
 from poetcore.training.derived import derive
 from poetcore.training.examples import Example, encode_examples
-from poetcore.training.learner import Learner
+from poetcore.training.learner import BATCH_CHARS, Learner
 from poetcore.training.loss import perplexity
 from poetcore.training.own_poems import read_own_poems
 from poetcore.training.recipe import Recipe
@@ -33,7 +33,6 @@ _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.1, 500
 _LEARNING_RATE = 3e-4
 _DROPOUT = 0.1
 _ROUND_STEPS = 20  # after each round, the held-out poems are read
-_MOST_BATCH = 5600  # characters
 _PATIENCE = 3  # rounds with no gain, or a whole pass if that is longer
 
 log = logging.getLogger(__name__)
@@ -46,7 +45,7 @@ def _learn(trained: TrainedNetwork, split: Split, held_out: Split, recipe: Recip
     weights, best_round = copy.deepcopy(network.state_dict()), 0
     # A round reads few poems only once, or it would learn them by heart before anyone looked.
     chars = sum(poems.lines.size for poems in split.values())
-    recipe = replace(recipe, batch=min(_MOST_BATCH, chars // _ROUND_STEPS), dropout=_DROPOUT)
+    recipe = replace(recipe, batch=min(BATCH_CHARS["cpu"], chars // _ROUND_STEPS), dropout=_DROPOUT)
     patience = max(_PATIENCE, chars / (recipe.batch * _ROUND_STEPS))
     with stop_requests() as stop, Learner(trained, recipe) as learner:
         batches = training_batches(split, learner.part_chars, 0, device)

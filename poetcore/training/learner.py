@@ -18,7 +18,7 @@ from torch import Tensor
 
 from poetcore.errors import InputError
 from poetcore.network.model import PoemNetwork
-from poetcore.network.precision import fastest_float
+from poetcore.network.precision import fast_arithmetic, fastest_float
 from poetcore.network.storage import TrainedNetwork
 from poetcore.network.transformer import Transformer
 from poetcore.training.batches import Batch
@@ -26,7 +26,7 @@ from poetcore.training.loss import distillation_loss, training_loss
 from poetcore.training.optimizer import Optimizer
 from poetcore.training.recipe import Recipe
 
-_BATCH_CHARS = {"cpu": 5600, "cuda": 32768}
+BATCH_CHARS = {"cpu": 5600, "cuda": 32768}
 _MOST_PARTS = 8
 _WARM_UP_STEPS = 60
 _AVERAGE_EVERY = 4  # steps
@@ -62,7 +62,7 @@ class Learner:
         self.optimizer = Optimizer(self.live, state, recipe.weight_decay)
         self.threads, device = torch.get_num_threads(), self.live.device.type
         self.parts = max(2, min(self.threads, _MOST_PARTS)) if device == "cpu" else 1
-        self.part_chars = (recipe.batch or _BATCH_CHARS[device]) // self.parts
+        self.part_chars = (recipe.batch or BATCH_CHARS[device]) // self.parts
         self.pool = ThreadPoolExecutor(min(self.threads, self.parts))
         # Despite its name, this also keeps attention on a CPU from going back to float32.
         torch.backends.cuda.allow_fp16_bf16_reduction_math_sdp(True)
@@ -95,8 +95,7 @@ class Learner:
         return torch.stack(losses).mean()
 
     def _gradients(self, part: Batch) -> tuple[Tensor, tuple[Tensor, ...]]:
-        kind = fastest_float(self.live.device)
-        with torch.autocast(self.live.device.type, kind, enabled=kind != torch.float32):
+        with fast_arithmetic(self.live.device):
             if self.teacher:
                 loss = distillation_loss(self.live, self.teacher, part)
             else:

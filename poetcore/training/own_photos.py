@@ -14,7 +14,7 @@ from poetcore.poet import Poet
 from poetcore.request import read_photo
 from poetcore.script import normalise
 from poetcore.themes.finder import squared_pixels
-from poetcore.themes.subjects import OWN_WORD, SubjectReader
+from poetcore.themes.subjects import OWN_WORD
 
 _AT_ONCE = 32
 _LAYOUT = "Give a folder that holds a folder of photos for each theme, as in 荷花/1.jpg."
@@ -38,7 +38,6 @@ def filed_photos(poet: Poet, folder: Path) -> list[FiledPhoto]:
     """A folder's name is read as a request's words are, so any of a theme's names will do."""
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder.")
-    subjects = SubjectReader(poet.lexicon, poet.reader.segmenter.statistics.uses)
     photos, unknown = [], []
     for own in _contents(folder):
         if (mimetypes.guess_type(own)[0] or "").startswith("image/"):
@@ -47,7 +46,7 @@ def filed_photos(poet: Poet, folder: Path) -> list[FiledPhoto]:
         if any(path.is_dir() for path in paths):  # train/ and test/ are themes' names too
             raise InputError(f"{own} holds folders. {_LAYOUT}")
         name = " ".join(normalise(own.name).lower().replace("_", " ").split())
-        found = subjects.read(name) if paths and name else []
+        found = poet.subjects.read(name) if paths and name else []
         themes = tuple(theme.name for theme in found if theme.category != OWN_WORD)
         photos += [FiledPhoto(path, own.name, themes) for path in paths]
         unknown += [own.name] * bool(paths and not themes)

@@ -112,12 +112,13 @@ def read_own_poems(paths: Sequence[Path], reader: Reader, vocabulary: Vocabulary
         for number, poem in enumerate(found, 1):
             opening = f" ({' '.join(poem.written.split())[:10]})" if poem else ""
             place = f"{path.name}, poem {number}{opening}"
-            if poem and not _fault(poem, vocabulary):
+            fault = _fault(poem, vocabulary) if poem else _NO_TEXT
+            if poem and not fault:
                 poem = replace(poem, style=Style.HOUSE)  # though its title be like a hymn's
                 places[id(poem)] = place
                 usable.append(poem)
             else:
-                read.skipped[_fault(poem, vocabulary) if poem else _NO_TEXT].append(place)
+                read.skipped[fault].append(place)
     read.poems = list(deduplicate(usable))
     if len(read.poems) < len(usable):
         kept = set(map(id, read.poems))

@@ -18,8 +18,8 @@ from poetcore.errors import InputError
 from poetcore.network.conditions import Style
 from poetcore.network.design import EMBEDDING_DIM
 from poetcore.network.hieas2s import Decoder
-from poetcore.network.model import Memory, split_heads
-from poetcore.network.precision import fastest_float, recur
+from poetcore.network.model import INPUT_SCALE, Memory, split_heads
+from poetcore.network.precision import fast_arithmetic, recur
 from poetcore.network.storage import TrainedNetwork
 from poetcore.network.vocabulary import PAD, START, UNKNOWN, Vocabulary
 from poetcore.training.corpus import Corpus, Verse
@@ -28,7 +28,6 @@ from poetcore.training.words import title_parts
 _LONGEST = 15
 _BATCH, _LEARNING_RATE = 128, 1e-3  # the paper's
 _END, _IGNORED = PAD, -100
-_INPUT_SCALE = 8.0
 _LOG_EVERY = 500  # steps
 
 log = logging.getLogger(__name__)
@@ -62,10 +61,10 @@ class Titler(nn.Module):
 
     def forward(self, poems: Tensor, titles: Tensor) -> Tensor:
         """Gives the state that predicts each character of the titles, and the one after."""
-        read, _ = recur(self.encoder, self.embedding(poems) * _INPUT_SCALE)
+        read, _ = recur(self.encoder, self.embedding(poems) * INPUT_SCALE)
         memory = Memory(split_heads(self.project(read), 2)[None], poems)
         before = functional.pad(titles.clamp(min=0), (1, 0), value=START)
-        states: Tensor = self.decoder(self.embedding(before) * _INPUT_SCALE, None, memory)[0]
+        states: Tensor = self.decoder(self.embedding(before) * INPUT_SCALE, None, memory)[0]
         return states
 
     def logits(self, states: Tensor) -> Tensor:
@@ -111,7 +110,7 @@ def train_titler(corpus: Corpus, embedded: TrainedNetwork, minutes: float) -> Ti
     """It starts from a trained network's embeddings, and runs on that network's device."""
     torch.manual_seed(0)
     vocabulary, device = embedded.vocabulary, embedded.network.device
-    titler, kind = Titler(vocabulary).to(device), fastest_float(device)
+    titler = Titler(vocabulary).to(device)
     titler.embedding.load_state_dict(embedded.network.embedding.state_dict())
     optimizer = torch.optim.AdamW(titler.parameters(), fused=True)
     quatrains = [poem for poem in corpus.regular if len(poem.lines) == 4]
@@ -120,7 +119,7 @@ def train_titler(corpus: Corpus, embedded: TrainedNetwork, minutes: float) -> Ti
     while (left := 1 - (time.monotonic() - started) / (60 * minutes)) > 0:
         if not (batches := batches or _batches(quatrains, vocabulary, steps)):
             raise InputError("The corpus has no quatrain with a title.")
-        with torch.autocast(device.type, kind, enabled=kind != torch.float32):
+        with fast_arithmetic(device):
             loss = titler.loss(batches.pop())
         optimizer.param_groups[0]["lr"] = _LEARNING_RATE * min(1, 2 * left)
         optimizer.zero_grad()
