@@ -28,7 +28,7 @@ from worker.store.upkeep import rewrite_if_due
 from worker.store.votes import Votes
 
 _SWEEP_SECONDS = 0.5
-_UNSTAFFED_SECONDS = 30  # longer than a worker takes to restart
+_UNSTAFFED_SECONDS = 30  # longer than a worker takes to restart and begin loading
 _UNSTAFFED_DEADLINE_SECONDS = 3
 _UNSTAFFED = Text("No poet is at work just now. Please try again later.")
 
@@ -105,12 +105,13 @@ class Service:
     async def _sweep(self) -> None:
         """Time without workers counts only while Redis answers, as they need it to be seen."""
         before, self._unstaffed_seconds = self._unstaffed_seconds, 0
-        if not (await self.queue.load()).workers:
-            self._unstaffed_seconds = before + _SWEEP_SECONDS
-        if self._unstaffed_seconds >= _UNSTAFFED_SECONDS:
-            await self.queue.sweep(_UNSTAFFED_DEADLINE_SECONDS, _UNSTAFFED)
-        elif await self.queue.sweep():
-            self._task_owed.set()
+        load = await self.queue.load()
+        if not load.is_starting:  # with no sweep, the jobs' deadlines come no nearer
+            self._unstaffed_seconds = 0 if load.workers else before + _SWEEP_SECONDS
+            if self._unstaffed_seconds >= _UNSTAFFED_SECONDS:
+                await self.queue.sweep(_UNSTAFFED_DEADLINE_SECONDS, _UNSTAFFED)
+            elif await self.queue.sweep():
+                self._task_owed.set()
         await asyncio.sleep(_SWEEP_SECONDS)
 
     async def _wake_waiters(self) -> None:

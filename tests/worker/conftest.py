@@ -1,5 +1,7 @@
 import pytest
 
+from bot.service import Service
+from bot.settings import Settings
 from worker.store.claims import Claims
 from worker.store.queue import Queue, connect
 
@@ -13,6 +15,11 @@ async def redis(redis_url):
 @pytest.fixture
 async def queue(redis):
     return await Queue.open(redis)
+
+
+@pytest.fixture
+async def service(redis, redis_url, queue):
+    return Service(redis, queue, None, Settings(redis_url=redis_url))
 
 
 @pytest.fixture

@@ -1,11 +1,16 @@
 """A worker's side of the store: claim jobs under a lease, and write their results."""
 
 import json
+import secrets
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from itertools import chain
 from typing import NamedTuple, cast
 
 from redis import Redis
+from redis.exceptions import RedisError
 
 from poetcore.poem import Poem
 from poetcore.request import Request
@@ -18,6 +23,7 @@ from worker.store.layout import (
     CONNECTION,
     DUE,
     LAYOUT,
+    LOADING,
     MOST_CARDS,
     OPEN,
     PHOTO,
@@ -31,6 +37,8 @@ from worker.store.scripts import lua
 LEASE_SECONDS = 8  # from the latest heartbeat
 MAX_ATTEMPTS = 3
 HEARTBEAT_SECONDS = 2
+_ALIVE_MS = 3 * HEARTBEAT_SECONDS * 1000
+_LOADING_ALIVE_MS = 20_000  # loading a library can keep the heartbeat's thread waiting
 _RETRY_SECONDS = 1
 _BATCH_BYTES = 32 * 1024 * 1024  # of photos, after which a batch is closed
 _DEADLY = Text("This request stopped the poet each time it was tried.")
@@ -85,8 +93,15 @@ end
 """)
 _BEAT = lua(f"""
 redis.call('ZREMRANGEBYSCORE', '{WORKERS}', '-inf', now)
-redis.call('ZADD', '{WORKERS}', now + {3 * HEARTBEAT_SECONDS * 1000}, ARGV[1])
+redis.call('ZREMRANGEBYSCORE', '{LOADING}', '-inf', now)
+redis.call('ZADD', '{WORKERS}', now + {_ALIVE_MS}, ARGV[1])
 for at = 2, #ARGV do redis.call('ZADD', '{DUE}', 'XX', now + {1000 * LEASE_SECONDS}, ARGV[at]) end
+""")
+# A load that ran out stays as a failed one, until a worker is at work or none has tried for a time.
+_BEAT_LOADING = lua(f"""
+redis.call('ZREMRANGEBYRANK', '{LOADING}', 0, -1000)
+redis.call('ZADD', '{LOADING}', now + {_LOADING_ALIVE_MS}, ARGV[1])
+redis.call('PEXPIRE', '{LOADING}', {_LOADING_ALIVE_MS})
 """)
 
 
@@ -116,7 +131,7 @@ class Claims:
         self._claim, self._finish, self._postpone, self._beat = map(
             self._redis.register_script, (_CLAIM, _FINISH, _POSTPONE, _BEAT)
         )
-        self._begin = self._redis.register_script(_BEGIN)
+        self._begin, self._beat_loading = map(self._redis.register_script, (_BEGIN, _BEAT_LOADING))
         self.in_hand: set[str] = set()  # the jobs whose leases a heartbeat renews
 
     def check_layout(self) -> None:
@@ -172,3 +187,23 @@ class Claims:
 
     def beat(self, worker: str) -> None:
         self._beat(args=[worker, *self.in_hand])
+
+    @contextmanager
+    def loading(self) -> Iterator[None]:
+        """Tell the front ends that a worker is loading, for as long as the block runs."""
+        name, ended = secrets.token_hex(8), threading.Event()
+
+        def beat() -> None:
+            while not ended.is_set():
+                with suppress(RedisError):
+                    self._beat_loading(args=[name])
+                ended.wait(HEARTBEAT_SECONDS)
+
+        (thread := threading.Thread(target=beat, name="loading", daemon=True)).start()
+        try:
+            yield
+        finally:
+            ended.set()
+            thread.join()
+        with suppress(RedisError):
+            self._redis.zrem(LOADING, name)

@@ -31,6 +31,8 @@ PHOTO_BYTES = "poetbot:photo-bytes"
 FINISHED = "poetbot:finished"
 OUTBOX = "poetbot:outbox"
 WORKERS = "poetbot:workers"
+LOADING = "poetbot:loading"
+CLOCK = "poetbot:clock"
 TASKS = "poetbot:tasks"  # Celery's queue
 
 EVERYTHING = "all"  # the cell of counters that every job is in

@@ -20,9 +20,11 @@ from worker.store.layout import (
     ASKED,
     CARD,
     CHAT_SHARE,
+    CLOCK,
     DAY_SECONDS,
     DUE,
     FINISHED,
+    LOADING,
     MAX_OPEN_JOBS,
     ONCE,
     OPEN,
@@ -39,7 +41,9 @@ from worker.store.scripts import lua
 DEADLINE_SECONDS = 120
 MAX_UNSENT = 5000  # three minutes' worth, at the rate that Telegram allows
 MAX_WAITING_PHOTO_BYTES = 256 * 1024 * 1024
-_PHOTO_SECONDS = 600  # only a backstop: finishing a job deletes its photo
+MAX_FAILED_LOADS = 3  # after which no job waits for a worker that is loading
+_PHOTO_SECONDS = DAY_SECONDS  # only a backstop: finishing a job deletes its photo
+_LONGEST_TICK_MS = 2000  # of a longer gap between sweeps, the rest was time spent stopped
 _GRACE_MS = 500  # a job due for longer than this has lost its task
 TOO_LATE = Text("No poet was free in time. Please try again.")
 BUSY = Text("Too many poems are waiting. Please try again in a minute.")
@@ -107,17 +111,30 @@ return hold == 0 and redis.call('LLEN', '{TASKS}') > 0
 _HOLD = lua(f"""
 if is_held(read(ARGV[1])) then redis.call('ZADD', '{DUE}', 'XX', now + ARGV[2], ARGV[1]) end
 """)
+# A deadline is measured by a clock that runs only while the queue is being swept.
 _SWEEP = lua(f"""
-for _, id in ipairs(redis.call('ZRANGE', '{OPEN}', 0, -1)) do
-  local created, reason = unpack(redis.call('HMGET', '{POEM}' .. id, 'created', 'waiting_for'))
-  if now - (created or 0) >= tonumber(ARGV[1]) then fail(id, reason or ARGV[2]) end
+local open = redis.call('ZRANGE', '{OPEN}', 0, -1)
+if #open == 0 then return 0 end
+local swept, time = unpack(redis.call('HMGET', '{CLOCK}', 'swept', 'time'))
+time = (time or 0) + math.max(0, math.min(now - (swept or now), {_LONGEST_TICK_MS}))
+redis.call('HSET', '{CLOCK}', 'swept', now, 'time', time)
+for _, id in ipairs(open) do
+  local status, since, reason =
+    unpack(redis.call('HMGET', '{POEM}' .. id, 'status', 'waiting_since', 'waiting_for'))
+  if not status or time - (since or time) >= tonumber(ARGV[1]) then
+    fail(id, reason or ARGV[2])
+  elseif not since then
+    redis.call('HSET', '{POEM}' .. id, 'waiting_since', time)
+  end
 end
 return redis.call('LLEN', '{TASKS}') == 0
   and redis.call('ZCOUNT', '{DUE}', '-inf', now - {_GRACE_MS}) or 0
 """)
 _LOAD = lua(f"""
 return {{redis.call('ZCOUNT', '{WORKERS}', now, '+inf'), redis.call('ZCARD', '{OPEN}'),
-  redis.call('XLEN', '{OUTBOX}'), tonumber(redis.call('GET', '{PHOTO_BYTES}') or 0)}}
+  redis.call('XLEN', '{OUTBOX}'), tonumber(redis.call('GET', '{PHOTO_BYTES}') or 0),
+  redis.call('ZCOUNT', '{LOADING}', now, '+inf'),
+  redis.call('ZCOUNT', '{LOADING}', '-inf', now - 1)}}
 """)
 
 
@@ -126,6 +143,13 @@ class Load(NamedTuple):
     open_jobs: int
     unsent: int  # Telegram replies
     photo_bytes: int
+    loading: int  # pool children that are loading their model
+    failed_loads: int  # since a worker was last at work
+
+    @property
+    def is_starting(self) -> bool:
+        """Whether no worker is ready, but one can be expected to be."""
+        return not self.workers and self.loading > 0 and self.failed_loads < MAX_FAILED_LOADS
 
 
 def _unless_refused(answer: int) -> int:

@@ -170,7 +170,8 @@ local function finish(id, status, fields)
   redis.call('ZREM', '{ASKED}' .. job.author, entry(job))
   redis.call('HSET', job.key, 'status', status, 'total_ms', now - job.created, unpack(fields))
   job = read(id)
-  redis.call('HDEL', job.key, 'reply_to', 'photo_bytes', 'waiting_for', 'held', 'crowd')
+  redis.call('HDEL', job.key, 'reply_to', 'photo_bytes', 'waiting_for', 'waiting_since', 'held',
+    'crowd')
   redis.call('ZADD', '{ASKED}' .. job.author, 0, entry(job))
   count_job(job, 1)
   if status == 'failed' then redis.call('EXPIRE', job.key, {FAILED_SECONDS}) end
