@@ -19,6 +19,7 @@ from worker.broker import WRITE_TASK, create_app
 from worker.jobs import Origin, Outcome, Status
 from worker.store.archive import Archive
 from worker.store.chats import Chats
+from worker.store.downloads import Downloads
 from worker.store.duties import Duties
 from worker.store.outbox import Outbox
 from worker.store.pace import Pace
@@ -56,6 +57,7 @@ class Service:
         self.votes, self.outbox, self.chats = Votes(redis), Outbox(redis), Chats(redis)
         self.archive, self.statistics = Archive(redis), Statistics(redis)
         self.duties, self.pace = Duties(redis), Pace(redis, settings.send_speed)
+        self.downloads = Downloads(redis)
         self._redis, self._rewrite_seconds = redis, 60 * settings.rewrite_minutes
         self._celery, self._task_owed = create_app(settings, publishing=True), asyncio.Event()
         self._finishing: WeakValueDictionary[str, asyncio.Event] = WeakValueDictionary()
@@ -78,6 +80,10 @@ class Service:
         if submitted:
             log.info("Job %s accepted (%s)", id_[:8], origin.channel)
         return bool(submitted)
+
+    def call_worker(self) -> None:
+        """Have a task published, as a job has come due."""
+        self._task_owed.set()
 
     async def wait(self, id_: str, seconds: float) -> Outcome | None:
         """The job's outcome, as soon as it has one or else after `seconds`."""

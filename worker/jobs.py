@@ -32,6 +32,7 @@ class Destination:
     chat_id: int
     message_id: int
     thread_id: int | None = None
+    topic_id: int | None = None  # in a channel's direct messages
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,8 @@ class Origin:
     reply_to: Destination | None = None
     source: str = ""  # whose words or photo it uses, if not the author's; they can erase it too
     address: str = ""  # a web client's, as a keyed hash
+    spoiler: bool = False  # the photo was sent covered
+    download: bool = False  # no worker may take the job until a front end has fetched `file_id`
 
     @property
     def crowd(self) -> str:
@@ -117,6 +120,7 @@ class Outcome:
                 from_photo=fields["from_photo"] == "1",
                 file_id=fields["file_id"],
                 source=fields["source"],
+                spoiler="spoiler" in fields,
             ),
             status=Status(fields["status"]),
             poem=Poem.from_dict(json.loads(fields["poem"])) if "poem" in fields else None,

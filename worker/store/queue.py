@@ -22,6 +22,7 @@ from worker.store.layout import (
     CHAT_SHARE,
     CLOCK,
     DAY_SECONDS,
+    DOWNLOADS,
     DUE,
     FINISHED,
     LOADING,
@@ -42,7 +43,7 @@ DEADLINE_SECONDS = 120
 MAX_UNSENT = 5000  # three minutes' worth, at the rate that Telegram allows
 MAX_WAITING_PHOTO_BYTES = 256 * 1024 * 1024
 MAX_FAILED_LOADS = 3  # after which no job waits for a worker that is loading
-_PHOTO_SECONDS = DAY_SECONDS  # only a backstop: finishing a job deletes its photo
+PHOTO_SECONDS = DAY_SECONDS  # only a backstop: finishing a job deletes its photo
 _LONGEST_TICK_MS = 2000  # of a longer gap between sweeps, the rest was time spent stopped
 _GRACE_MS = 500  # a job due for longer than this has lost its task
 TOO_LATE = Text("No poet was free in time. Please try again.")
@@ -94,10 +95,11 @@ redis.call('HSET', job.key, 'status', 'queued', 'created', now, 'attempts', 0,
   'photo_bytes', #photo, unpack(ARGV, 5))
 if hold > 0 then redis.call('HSET', job.key, 'held', 1) end
 if #photo > 0 then
-  redis.call('SET', '{PHOTO}' .. job.id, photo, 'EX', {_PHOTO_SECONDS})
+  redis.call('SET', '{PHOTO}' .. job.id, photo, 'EX', {PHOTO_SECONDS})
   redis.call('INCRBY', '{PHOTO_BYTES}', #photo)
 end
-redis.call('ZADD', '{DUE}', now + hold, job.id)
+redis.call('ZADD', '{DUE}', new.download and '+inf' or now + hold, job.id)
+if new.download then redis.call('ZADD', '{DOWNLOADS}', now + hold, job.id .. ':' .. new.file_id) end
 if new.reply_to then owe(new.author, job.id) end
 redis.call('ZADD', '{OPEN}', owe(new.crowd, job.id), job.id)
 job = read(job.id)
@@ -213,6 +215,7 @@ class Queue:
             "from_photo": int(origin.from_photo),
             "file_id": origin.file_id,
         }
+        fields |= {flag: 1 for flag in ("spoiler", "download") if getattr(origin, flag)}
         if origin.reply_to:
             fields["reply_to"] = json.dumps(asdict(origin.reply_to))
         arguments: list[Any] = [

@@ -7,6 +7,7 @@ from worker.store.layout import (
     CARDS,
     DAY_SECONDS,
     DIMENSIONS,
+    DOWNLOADS,
     DUE,
     EVERYTHING,
     FAILED_SECONDS,
@@ -157,6 +158,7 @@ local function dequeue(job)
   redis.call('ZREM', '{DUE}', job.id)
   redis.call('ZREM', '{OPEN}', job.id)
   if job.status == 'queued' then
+    redis.call('ZREM', '{DOWNLOADS}', job.id .. ':' .. job.file_id)
     redis.call('DEL', '{PHOTO}' .. job.id)
     redis.call('DECRBY', '{PHOTO_BYTES}', job.photo_bytes)
   end
@@ -171,7 +173,7 @@ local function finish(id, status, fields)
   redis.call('HSET', job.key, 'status', status, 'total_ms', now - job.created, unpack(fields))
   job = read(id)
   redis.call('HDEL', job.key, 'reply_to', 'photo_bytes', 'waiting_for', 'waiting_since', 'held',
-    'crowd')
+    'crowd', 'download')
   redis.call('ZADD', '{ASKED}' .. job.author, 0, entry(job))
   count_job(job, 1)
   if status == 'failed' then redis.call('EXPIRE', job.key, {FAILED_SECONDS}) end
