@@ -2,12 +2,11 @@
 
 import hmac
 import re
-from typing import Annotated
-from urllib.parse import unquote, urlsplit
+from urllib.parse import parse_qs, unquote, urlsplit
 
 from pydantic import Field, HttpUrl, SecretStr, ValidationError, field_validator
-from pydantic_settings import NoDecode
 
+from bot.environment import read_variables
 from poetcore.errors import InputError
 from worker.settings import WorkerSettings
 from worker.store.layout import MAX_OPEN_JOBS
@@ -28,7 +27,7 @@ class Settings(WorkerSettings):
     host: str = Field(default="127.0.0.1", alias="POETBOT_HOST")
     port: int = Field(default=8080, ge=0, le=65535, alias="POETBOT_PORT")
     admin_token: SecretStr | None = Field(default=None, alias="POETBOT_ADMIN_TOKEN")
-    chats: Annotated[frozenset[int], NoDecode] = Field(default=frozenset(), alias="POETBOT_CHATS")
+    chats: frozenset[int] = Field(default=frozenset(), alias="POETBOT_CHATS")
 
     @field_validator("chats", mode="before")
     @classmethod
@@ -45,14 +44,18 @@ class Settings(WorkerSettings):
 
     @classmethod
     def read(cls) -> "Settings":
+        """From the environment, or else from `.env`."""
+        keys = [field.alias or name for name, field in cls.model_fields.items()]
+        given = read_variables([key.upper() for key in keys])
         try:
-            settings = cls()
+            settings = cls.model_validate(
+                {key: given[key.upper()].value for key in keys if key.upper() in given}
+            )
         except ValidationError as error:
             # Not pydantic's own text, which repeats the value, and that may be a secret.
-            wrong = [f"{str(found['loc'][0]).upper()}: {found['msg']}" for found in error.errors()]
-            raise InputError("; ".join(wrong)) from None
-        except UnicodeDecodeError:
-            raise InputError("The .env file is not UTF-8 text.") from None
+            wrong = {str(found["loc"][0]).upper(): found["msg"] for found in error.errors()}
+            causes = (f"{given[name].place}{name}: {cause}" for name, cause in wrong.items())
+            raise InputError("; ".join(causes) + ".") from None
         if bool(settings.experiment) != bool(settings.bundle_b or settings.effort_b):
             raise InputError(
                 "An experiment needs POETBOT_EXPERIMENT, and POETBOT_BUNDLE_B or POETBOT_EFFORT_B."
@@ -79,9 +82,13 @@ class Settings(WorkerSettings):
     @property
     def secrets(self) -> list[str]:
         """Of the token, what follows the bot's id, to be found however the colon is escaped."""
-        password = unquote(urlsplit(self.store_url).password or "")
+        store = urlsplit(self.redis_url.get_secret_value() if self.redis_url else "")
+        options = parse_qs(store.query)
         return [
             self.bot_token.rpartition(":")[2],
             self.webhook_secret,
-            password and f":{password}@",
+            self.admin_token.get_secret_value() if self.admin_token else "",
+            f":{unquote(store.password)}@" if store.password else "",
+            *options.get("password", []),
+            *options.get("ssl_password", []),
         ]

@@ -1,32 +1,40 @@
-"""The settings that workers and front ends share, from the environment or `.env`."""
+"""The settings that workers and front ends share. `bot.settings.Settings.read` reads them."""
 
 import hashlib
 import os
+import re
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
-from urllib.parse import parse_qs, quote, urlsplit
+from urllib.parse import quote, urlsplit
 
 from platformdirs import user_data_path
-from pydantic import DirectoryPath, Field, FilePath, SecretStr, field_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict
-from redis.connection import parse_url
-from redis.exceptions import OutOfMemoryError
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    DirectoryPath,
+    Field,
+    FilePath,
+    SecretStr,
+    field_validator,
+)
+from redis.connection import ConnectionPool
+from redis.exceptions import OutOfMemoryError, RedisError
 
 from poetcore.bundle import Bundle
 from poetcore.cards import DEFAULT_FONT
+from poetcore.errors import InputError
 
 EffortName = Literal["fast", "default", "best"]
 _MAX_SOCKET_PATH = 100  # bytes; the kernel allows few more
 
 
-class WorkerSettings(BaseSettings):
-    model_config = SettingsConfigDict(
-        env_file=".env", env_file_encoding="utf-8-sig", env_ignore_empty=True, extra="ignore"
-    )
+class WorkerSettings(BaseModel):
+    model_config = ConfigDict(extra="forbid")
 
     redis_url: SecretStr | None = None
-    data_dir: Path = Field(default=user_data_path("poetbot"), alias="POETBOT_DATA_DIR")
+    given_data_dir: Path | None = Field(default=None, alias="POETBOT_DATA_DIR")
     bundle: DirectoryPath | None = Field(default=None, alias="POETBOT_BUNDLE")
     lexicon: FilePath | None = Field(default=None, alias="POETBOT_LEXICON")
     blocklist: FilePath | None = Field(default=None, alias="POETBOT_BLOCKLIST")
@@ -39,22 +47,49 @@ class WorkerSettings(BaseSettings):
     concurrency: int = Field(default=1, ge=1, alias="POETBOT_CONCURRENCY")
     heartbeat_file: Path | None = Field(default=None, alias="POETBOT_HEARTBEAT_FILE")
 
-    @field_validator("data_dir", "bundle", "bundle_b", "lexicon", "blocklist", mode="before")
+    @field_validator("given_data_dir", "bundle", "bundle_b", "lexicon", "blocklist", mode="before")
     @classmethod
     def _absolute(cls, path: str | Path | None) -> Path | None:
-        return Path(path).expanduser().resolve() if path else None
+        try:
+            return Path(path).expanduser().resolve() if path else None
+        except RuntimeError:
+            raise ValueError("~ stands for no home folder here, so give the whole path") from None
 
     @field_validator("redis_url")
     @classmethod
-    def _parses(cls, url: SecretStr | None) -> SecretStr | None:
+    def _usable(cls, url: SecretStr | None) -> SecretStr | None:
+        """The client's own messages are not shown, as they can quote the password."""
+        if not url:
+            return None
         try:
-            if url:
-                parse_url(url.get_secret_value())  # type: ignore[no-untyped-call]
-        except ValueError:  # whose message can quote the password
+            pool = ConnectionPool.from_url(url.get_secret_value())
+            parts = urlsplit(url.get_secret_value())
+            if parts.fragment or (
+                parts.scheme != "unix" and not re.fullmatch(r"/?\d*/?", parts.path)
+            ):
+                raise ValueError  # the client would ignore that part, and use database 0
+            pool.make_connection()  # which checks the options, and does not connect
+        except ValueError:
             raise ValueError(
-                "it must be a redis://, rediss:// or unix:// URL, with its password percent-encoded"
+                "it must be a redis://, rediss:// or unix:// URL, with its password "
+                "percent-encoded, and a number for its database and other numeric options"
             ) from None
+        except (TypeError, AttributeError, RedisError):
+            raise ValueError(
+                "redis-py does not take one of the options after its ?. Those that begin ssl_ "
+                "need rediss://"
+            ) from None
+        if pool.connection_kwargs.get("decode_responses"):
+            raise ValueError("photos are not text, so leave out decode_responses")
         return url
+
+    @property
+    def data_dir(self) -> Path:
+        """Found only when it is needed, since a container's user may have no home."""
+        with suppress(RuntimeError):
+            if (folder := self.given_data_dir or user_data_path("poetbot")).is_absolute():
+                return folder
+        raise InputError("This user has no home folder. Set POETBOT_DATA_DIR or REDIS_URL.")
 
     def check_model(self) -> Bundle:
         """A pool child that cannot load its model could only say so in the log, again and again."""
@@ -94,12 +129,3 @@ class WorkerSettings(BaseSettings):
         if self.redis_url:
             return self.redis_url.get_secret_value()
         return f"unix://{quote(str(self.private_socket))}"
-
-    @property
-    def broker_url(self) -> str:
-        """The same Redis. Celery spells a unix socket differently."""
-        url = urlsplit(self.store_url)
-        if url.scheme != "unix":
-            return self.store_url
-        [database] = parse_qs(url.query).get("db", ["0"])
-        return f"redis+socket://{url.netloc}{url.path}?virtual_host={database}"

@@ -19,12 +19,12 @@ from worker.settings import WorkerSettings
 
 POETBOT = str(Path(sys.executable).with_name("poetbot"))
 ADMIN_TOKEN = "admin-secret"
+OURS = ("POETBOT_", "TELEGRAM_", "REDIS_")
 BLOCKED = "赌博"
 
 
 def environment(folder, **settings):
-    ours = ("POETBOT_", "TELEGRAM_", "REDIS_")
-    clean = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
+    clean = {name: value for name, value in os.environ.items() if not name.startswith(OURS)}
     return clean | {"POETBOT_DATA_DIR": str(folder / "诗 data"), "POETBOT_PORT": "0"} | settings
 
 
@@ -127,6 +127,12 @@ class Server:
             "text": True,
         }
         return subprocess.run([POETBOT, *arguments], timeout=60, **options)
+
+    def raw(self, request):
+        """The start of the answer to a request that no HTTP client would send."""
+        with socket.create_connection(("127.0.0.1", self.http.base_url.port), 30) as connection:
+            connection.sendall(request.encode())
+            return connection.recv(1000)
 
     def wait_for_worker(self):
         eventually(lambda: self.http.get("/readyz").status_code == 200 or time.sleep(0.1))
