@@ -77,6 +77,24 @@ def _delete(settings: "Settings", options: argparse.Namespace) -> None:
     print(f"Poem {id_} and its votes are erased.")
 
 
+def _dashboard(settings: "Settings", options: argparse.Namespace) -> None:
+    from urllib.parse import quote
+
+    from worker.store.queue import Queue
+    from worker.store.site import recorded_site
+
+    async def link(redis: "Redis") -> str:
+        if not (site := await recorded_site(redis)):
+            raise InputError("No front end has used this Redis yet. Start `poetbot serve`.")
+        if site.has_own_token != bool(given := settings.admin_token):
+            raise InputError("POETBOT_ADMIN_TOKEN is not as `poetbot serve` has it. Set the same.")
+        token = given.get_secret_value() if given else await (await Queue.open(redis)).admin_token()
+        # After the #, a token reaches no proxy's log.
+        return f"{(options.site or site.url).rstrip('/')}/dashboard#{quote(token, safe='')}"
+
+    print(_with_store(settings, link))
+
+
 def _doctor() -> None:
     import asyncio
 
@@ -107,6 +125,11 @@ def _parser() -> argparse.ArgumentParser:
     commands.add_parser("doctor", help="check the set-up, and say what to mend").set_defaults(
         run=None
     )
+    dashboard = commands.add_parser("dashboard", help="print the dashboard's link, with its token")
+    dashboard.add_argument(
+        "site", nargs="?", help="such as https://poems.example; default: where `serve` listens"
+    )
+    dashboard.set_defaults(run=_dashboard)
     stats = commands.add_parser("stats", help="print poems, votes and satisfaction")
     stats.add_argument("--json", action="store_true")
     stats.add_argument("--rows", type=positive, default=30, help="days and themes; default: 30")
@@ -124,6 +147,11 @@ def _parser() -> argparse.ArgumentParser:
 def main() -> None:
     use_utf8_output()
     options = _parser().parse_args()
+    if sys.platform == "win32":
+        sys.exit(
+            "poetbot: The service does not run on Windows, as Redis and Celery do not. "
+            "Run it in WSL 2 or Docker; see docs/install.md."
+        )
     if not options.run:
         _doctor()  # which reports even on settings that cannot be read
     from redis.exceptions import RedisError

@@ -8,11 +8,14 @@ import socket
 import sys
 import time
 from contextlib import AsyncExitStack, suppress
+from ipaddress import ip_address
 
 from aiohttp import web
 from redis.asyncio import Redis
 from redis.exceptions import AuthenticationError, BusyLoadingError, RedisError
 
+from bot.folder import make_private
+from bot.logs import hide
 from bot.service import Service
 from bot.settings import Settings
 from bot.supervisor import private_redis, supervised
@@ -21,6 +24,7 @@ from poetcore.bundle import Bundle
 from poetcore.errors import InputError
 from poetcore.reading.reader import Reader
 from worker.store.queue import Queue, connect
+from worker.store.site import Site, record_site
 from worker.store.upkeep import risks
 
 _REDIS_START_SECONDS = 10
@@ -37,6 +41,13 @@ def _listen(settings: Settings) -> socket.socket:
             f"Cannot listen on {settings.host} port {settings.port}: {error.strerror}. "
             "Set POETBOT_PORT or POETBOT_HOST."
         ) from error
+
+
+def _local_url(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    if ip_address(host).is_unspecified:
+        host = "localhost"
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
 async def _open_queue(redis: Redis, places: int) -> Queue:
@@ -68,6 +79,7 @@ async def _run(settings: Settings, with_worker: bool) -> None:
         listener = stack.enter_context(_listen(settings))
         reader = Reader(Bundle.open(settings.bundle))
         if not settings.redis_url:
+            make_private(settings.data_dir)
             await stack.enter_async_context(private_redis(settings))
             log.info("Poems and votes are kept in %s", settings.data_dir)
         redis = await stack.enter_async_context(connect(settings.store_url))
@@ -76,6 +88,7 @@ async def _run(settings: Settings, with_worker: bool) -> None:
             log.warning(risk)
         given = settings.admin_token
         token = given.get_secret_value() if given else await service.queue.admin_token()
+        hide(token)
         app = create_web_app(service, token, settings.behind_proxy)
 
         loops, telegram = await stack.enter_async_context(asyncio.TaskGroup()), None
@@ -96,11 +109,9 @@ async def _run(settings: Settings, with_worker: bool) -> None:
         stack.push_async_callback(site.stop)
 
         gc.freeze()  # so that no request waits while all that was loaded is walked
+        await record_site(redis, Site(_local_url(listener), bool(given)))
         log.info("The web page is at %s", site.name)
-        # After the #, a token reaches no proxy's log. The operator's own is not shown.
-        print(
-            f"The dashboard is at {site.name}/dashboard{'' if given else '#' + token}", flush=True
-        )
+        log.info("`poetbot dashboard` prints the link to the dashboard.")
         await (telegram.listen() if telegram else asyncio.Event().wait())
 
 

@@ -86,14 +86,15 @@ def test_listed_chats_an_experiment_no_font_and_a_made_admin_token(tmp_path, tel
             assert {telegram.reply_to(message).method for message in asked} == {"sendMessage"}
         assert "missing.ttf cannot be opened" in server.log
 
-        token = re.search(r"/dashboard#(\S+)", server.log)[1]
+        token = server.run("dashboard").stdout.strip().partition("#")[2]
         report = server.http.get("/api/stats", headers={"Authorization": f"Bearer {token}"}).json()
         assert sorted(row["value"] for row in report["by"]["arm"]) == ["quick/A", "quick/B"]
         assert "Experiment quick: too early to say" in server.run("stats").stdout
         poems = list(map(json.loads, server.run("export").stdout.splitlines()))
         assert (len(poems), len({(poem["author"], poem["arm"]) for poem in poems})) == (48, 24)
     with Server(tmp_path, arguments=["serve", "--no-worker"], **settings) as server:
-        assert eventually(lambda: re.search(r"/dashboard#(\S+)", server.log))[1] == token
+        link = server.run("dashboard", "https://poems.example/").stdout
+        assert link == f"https://poems.example/dashboard#{token}\n"
 
 
 def test_a_separate_worker_serves_and_the_token_stays_out_of_logs_and_redis(
@@ -183,13 +184,13 @@ def test_the_doctor_says_how_to_mend_each_thing(tmp_path, telegram, redis_url):
         server.wait_for_worker()
         assert examine(server) == (7, {})
     assert "Is `poetbot serve` running?" in examine(server)[1]["Redis"]
-    wrong = {"POETBOT_PROT": "1", "POETBOT_BUNDLE": ".", "POETBOT_FONT": "missing.ttf"}
+    wrong = {"POETBOT_BUNDLE": ".", "POETBOT_FONT": "missing.ttf"}
     wrong |= {"TELEGRAM_BOT_TOKEN": "1:wrong-secret", "HF_HUB_CACHE": str(tmp_path / "none")}
     _, found = examine(Server(tmp_path, telegram, REDIS_URL=redis_url, **wrong))
-    cures = {"Settings": "POETBOT_PROT", "Redis": "appendonly yes", "Workers": "poetbot worker"}
+    cures = {"Redis": "appendonly yes", "Workers": "poetbot worker"}
     cures |= {"Model": "not a bundle", "Vision": "poetcore download", "Font": "fonts-lxgw-wenkai"}
     assert all(cure in found[name] for name, cure in (cures | {"Token": "BotFather"}).items())
-    assert "POETBOT_PORT" in examine(Server(tmp_path, POETBOT_PORT="x"))[1]["Settings"]
+    assert "POETBOT_PORT" in examine(Server(tmp_path, POETBOT_PROT="1"))[1]["Settings"]
 
 
 def test_settings_are_read_from_a_dotenv_file_as_windows_saves_it(tmp_path):

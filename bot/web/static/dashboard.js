@@ -82,5 +82,6 @@ byId("login").addEventListener("submit", (event) => {
   event.preventDefault();
   logIn(byId("token").value);
 });
-addEventListener("hashchange", () => logIn(location.hash.slice(1)));
-logIn(location.hash.slice(1));
+const logInByLink = () => logIn(location.hash.slice(1).replace(/%[0-7][0-9A-F]/g, decodeURIComponent));
+addEventListener("hashchange", logInByLink);
+logInByLink();
