@@ -6,6 +6,8 @@ import time
 from collections import defaultdict
 from dataclasses import dataclass, replace
 
+import torch
+
 from poetcore.cards.painter import Painter
 from poetcore.errors import InputError, ModelLoadingError
 from poetcore.poem import Poem
@@ -13,6 +15,7 @@ from poetcore.poet import Poet
 from poetcore.prosody.pinyin import read_aloud
 from poetcore.request import Request
 from poetcore.text import Text
+from worker.cores import FreeCores
 from worker.jobs import Job, Writer
 from worker.settings import WorkerSettings
 from worker.store.claims import Claims, Written
@@ -43,6 +46,7 @@ class Studio:
     def __init__(self, arms: list[Arm], painter: Painter | None, settings: WorkerSettings) -> None:
         self._arms, self._painter, self._settings = arms, painter, settings
         self.batch_size = arms[0].poet.batch_size(arms[0].effort)
+        self._cores = FreeCores(torch.get_num_threads())
 
     @classmethod
     def open(cls, settings: WorkerSettings) -> "Studio":
@@ -75,7 +79,14 @@ class Studio:
             by_arm[self._arms[in_b]].append(job)
         for arm, own in by_arm.items():
             claims.begin([job.id for job in own], arm.writer)
+            self._share_cores()
             self._write(claims, arm, own)
+
+    def _share_cores(self) -> None:
+        # Setting it empties oneDNN's caches, even to the same number.
+        if (threads := self._cores.count()) != torch.get_num_threads():
+            log.debug("Writing on %d threads", threads)
+            torch.set_num_threads(threads)
 
     def _write(self, claims: Claims, arm: Arm, jobs: list[Job]) -> None:
         started = time.monotonic()

@@ -15,6 +15,7 @@ from kombu.exceptions import OperationalError
 from redis.exceptions import RedisError
 
 from worker.broker import WRITE_TASK, create_app
+from worker.cores import shorten_spinning
 from worker.settings import WorkerSettings
 from worker.store.claims import HEARTBEAT_SECONDS, Claims
 
@@ -76,6 +77,7 @@ def run_worker(settings: WorkerSettings) -> None:
     claims = Claims(settings.store_url)
     claims.check_layout()
     claims.close()
+    shorten_spinning()
     app, child = create_app(settings, publishing=False), _PoolChild(settings)
 
     @app.task(name=WRITE_TASK, shared=False)  # type: ignore[untyped-decorator]
