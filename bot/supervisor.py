@@ -22,7 +22,7 @@ _PR_SET_PDEATHSIG = 1
 log = logging.getLogger(__name__)
 
 
-async def _spawn(command: list[str]) -> asyncio.subprocess.Process:
+async def _spawn(command: list[str], umask: int) -> asyncio.subprocess.Process:
     libc = ctypes.CDLL(None)
 
     def die_with_parent() -> None:
@@ -35,6 +35,7 @@ async def _spawn(command: list[str]) -> asyncio.subprocess.Process:
         *command,
         stdin=asyncio.subprocess.DEVNULL,
         start_new_session=True,
+        umask=umask,
         preexec_fn=die_with_parent,
     )
 
@@ -47,11 +48,11 @@ def _kill_group(process: asyncio.subprocess.Process) -> None:
 
 @asynccontextmanager
 async def supervised(
-    name: str, command: list[str], tidy: Callable[[], None] = lambda: None
+    name: str, command: list[str], tidy: Callable[[], None] = lambda: None, umask: int = -1
 ) -> AsyncIterator[None]:
     """Keep the command running, and stop it on the way out. `tidy` runs before each start."""
     tidy()
-    process = await _spawn(command)
+    process = await _spawn(command, umask)
 
     async def restart() -> None:
         nonlocal process
@@ -60,7 +61,7 @@ async def supervised(
             _kill_group(process)
             await asyncio.sleep(1)
             tidy()
-            process = await _spawn(command)
+            process = await _spawn(command, umask)
 
     restarter = asyncio.create_task(restart())
     try:
@@ -88,7 +89,8 @@ async def private_redis(settings: WorkerSettings) -> AsyncIterator[None]:
     try:
         for needed in (folder, socket.parent):
             needed.mkdir(mode=0o700, parents=True, exist_ok=True)
-        lock = (folder / "serve.lock").open("w")
+        (lock_file := folder / "serve.lock").touch(0o600)
+        lock = lock_file.open("w")
     except OSError as error:
         raise InputError(f"Cannot use {folder} as POETBOT_DATA_DIR: {error.strerror}.") from error
     with lock:
@@ -116,5 +118,6 @@ async def private_redis(settings: WorkerSettings) -> AsyncIterator[None]:
             for path in folder.glob("temp-rewriteaof-*.aof"):
                 path.unlink(missing_ok=True)
 
-        async with supervised("Redis", [program, *arguments], tidy):
+        # Redis makes new files at each rewrite, and they hold photos and chat ids.
+        async with supervised("Redis", [program, *arguments], tidy, umask=0o077):
             yield
