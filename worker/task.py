@@ -41,9 +41,10 @@ class _PoolChild:
 
     @cached_property
     def _studio(self) -> "Studio":
-        from worker.studio import Studio
+        with self._claims.loading():
+            from worker.studio import Studio
 
-        studio = Studio.open(self._settings)
+            studio = Studio.open(self._settings)
         gc.freeze()  # or each full collection would walk all of torch, in someone's poem
         threading.Thread(target=self._beat, name="heartbeat", daemon=True).start()
         return studio
