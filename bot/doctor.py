@@ -1,11 +1,9 @@
 """Checks each thing that the service needs, and says how to mend what is wrong."""
 
-import os
 import shutil
 from collections.abc import AsyncIterator
 from typing import NamedTuple
 
-from dotenv import dotenv_values
 from redis.exceptions import RedisError
 from telegram.error import InvalidToken, TelegramError
 
@@ -15,8 +13,9 @@ from bot.telegram.connection import REJECTED, create_bot
 from poetcore.cards.painter import Painter
 from poetcore.errors import InputError
 from poetcore.themes import hub
-from worker.store.queue import Queue, connect
-from worker.store.upkeep import risks
+from worker.store.folder import lack_of_room
+from worker.store.queue import Load, Queue, connect
+from worker.store.upkeep import risks, troubles
 
 
 class Finding(NamedTuple):
@@ -25,19 +24,24 @@ class Finding(NamedTuple):
     text: str
 
 
-def _settings() -> Finding:
-    known = {field.alias for field in Settings.model_fields.values()}
-    given = {name.upper() for name in [*os.environ, *dotenv_values(".env", encoding="utf-8-sig")]}
-    if unknown := sorted(name for name in given - known if name.startswith("POETBOT_")):
-        text = f"Not settings: {', '.join(unknown)}. See docs/service.md for the names."
-        return Finding("Settings", False, text)
-    return Finding("Settings", True, "They are all understood.")
+def _workers(load: Load) -> Finding:
+    if load.workers:
+        text = f"{load.workers} at work, and {load.open_jobs} jobs waiting."
+    elif load.is_starting:
+        text = f"{load.loading} loading the model, and {load.open_jobs} jobs waiting for that."
+    else:
+        text = "None has its model. Run `poetbot worker` with the same REDIS_URL, or read its log."
+    return Finding("Workers", bool(load.workers) or load.is_starting, text)
 
 
 async def _store(settings: Settings) -> list[Finding]:
     try:
         async with connect(settings.store_url) as redis:
-            load, found = await (await Queue.open(redis)).load(), await risks(redis)
+            load = await (await Queue.open(redis)).load()
+            found = [*await troubles(redis), *await risks(redis)]
+            if not settings.redis_url:
+                used = (await redis.info("memory"))["used_memory"]
+                found += filter(None, [lack_of_room(settings.data_dir, used)])
     except (RedisError, InputError) as error:
         text = str(error) if isinstance(error, InputError) else settings.redis_trouble(error)
         if not settings.redis_url and not shutil.which("redis-server"):
@@ -45,12 +49,7 @@ async def _store(settings: Settings) -> list[Finding]:
         return [Finding("Redis", False, text), Finding("Workers", False, "Mend Redis first.")]
     place = "REDIS_URL" if settings.redis_url else settings.private_socket
     fine = f"It answers at {place}, and keeps what it is given."
-    working = f"{load.workers} at work, and {load.open_jobs} jobs waiting."
-    absent = "None has its model. Run `poetbot worker` with the same REDIS_URL, or read its log."
-    return [
-        Finding("Redis", not found, " ".join(found) or fine),
-        Finding("Workers", bool(load.workers), working if load.workers else absent),
-    ]
+    return [Finding("Redis", not found, " ".join(found) or fine), _workers(load)]
 
 
 def _model(settings: Settings) -> Finding:
@@ -101,9 +100,9 @@ async def examine() -> AsyncIterator[Finding]:
     try:
         settings = Settings.read()
     except InputError as error:
-        yield Finding("Settings", False, f"{error}. Mend that in the environment or .env.")
+        yield Finding("Settings", False, f"{error} Mend that in the environment or .env.")
         return
-    yield _settings()
+    yield Finding("Settings", True, "They are all understood.")
     for finding in [*await _store(settings), _model(settings), _vision(), _font(settings)]:
         yield finding
     yield await _token(settings)

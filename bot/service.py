@@ -17,18 +17,20 @@ from poetcore.request import Request
 from poetcore.text import Text
 from worker.broker import WRITE_TASK, create_app
 from worker.jobs import Origin, Outcome, Status
+from worker.store.admission import Submitted
 from worker.store.archive import Archive
 from worker.store.chats import Chats
 from worker.store.downloads import Downloads
 from worker.store.duties import Duties
 from worker.store.outbox import Outbox
 from worker.store.pace import Pace
-from worker.store.queue import Queue, Submitted
+from worker.store.queue import Queue
 from worker.store.statistics import Statistics
 from worker.store.upkeep import rewrite_if_due
 from worker.store.votes import Votes
 
 _SWEEP_SECONDS = 0.5
+_MOST_UNCONFIRMED = 10_000
 _UNSTAFFED_SECONDS = 30  # longer than a worker takes to restart and begin loading
 _UNSTAFFED_DEADLINE_SECONDS = 3
 _UNSTAFFED = Text("No poet is at work just now. Please try again later.")
@@ -62,6 +64,7 @@ class Service:
         self._celery, self._task_owed = create_app(settings, publishing=True), asyncio.Event()
         self._finishing: WeakValueDictionary[str, asyncio.Event] = WeakValueDictionary()
         self._unstaffed_seconds = 0.0
+        self._unconfirmed: list[str] = []  # web jobs that got an error, and may be stored anyway
 
     def chat_key(self, chat_id: int) -> str:
         return self.queue.keyed_hash("chat", chat_id)
@@ -74,7 +77,13 @@ class Service:
 
     async def submit(self, id_: str, request: Request, origin: Origin, hold: float = 0) -> bool:
         """Once this returns, the job will end in a poem or a failure. False for a repeated id."""
-        submitted = await self.queue.submit(id_, request, origin, hold)
+        try:
+            submitted = await self.queue.submit(id_, request, origin, hold)
+        except RedisError:
+            # Telegram sends a message again under the same id, but nobody has a web job's id.
+            if not origin.reply_to and len(self._unconfirmed) < _MOST_UNCONFIRMED:
+                self._unconfirmed.append(id_)
+            raise
         if submitted == Submitted.WITHOUT_TASK:
             asyncio.get_running_loop().call_later(hold, self._task_owed.set)
         if submitted:
@@ -99,7 +108,7 @@ class Service:
                 await asyncio.wait_for(finished.wait(), min(left, 2))
 
     async def run(self) -> None:
-        steps = self._publish, self._sweep, self._wake_waiters, self._rewrite
+        steps = self._publish, self._withdraw, self._sweep, self._wake_waiters, self._rewrite
         await asyncio.gather(*map(keep_running, steps))
 
     async def _publish(self) -> None:
@@ -107,6 +116,12 @@ class Service:
         await self._task_owed.wait()
         self._task_owed.clear()
         await asyncio.to_thread(self._celery.send_task, WRITE_TASK)
+
+    async def _withdraw(self) -> None:
+        while self._unconfirmed:
+            await self.queue.withdraw(self._unconfirmed[0])
+            del self._unconfirmed[0]
+        await asyncio.sleep(_SWEEP_SECONDS)
 
     async def _sweep(self) -> None:
         """Time without workers counts only while Redis answers, as they need it to be seen."""

@@ -9,8 +9,9 @@ from poetcore import Request
 from tests.support.jobs import CHAT, MOON, WEB, WRITER, WRITTEN
 from worker.jobs import BusyError, TooManyError
 from worker.store import layout
+from worker.store.admission import MAX_UNSENT, MAX_WAITING_PHOTO_BYTES
 from worker.store.outbox import Outbox
-from worker.store.queue import MAX_UNSENT, MAX_WAITING_PHOTO_BYTES, Queue
+from worker.store.queue import Queue
 
 IDS = map(str, count())
 

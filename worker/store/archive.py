@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 from redis.asyncio import Redis
 
 from worker.jobs import Outcome, Reason
-from worker.store.layout import ASKED, POEM, TOP, VOTED, VOTES
-from worker.store.scripts import lua
+from worker.store.layout import ASKED, FAILED, POEM, TOP, VOTED, VOTES
+from worker.store.scripts import EVEN_IF_FULL, lua
 
 _AT_ONCE = 50  # poems to a script, so that erasing many never holds Redis up
 
-_ERASE = lua("return erase(ARGV[1])")
-_FORGET = lua(f"""
+_ERASE = lua(f"{EVEN_IF_FULL} return erase(ARGV[1])")
+_FORGET = lua(f"""{EVEN_IF_FULL}
 local person, erased = ARGV[1], 0
 for _, id in ipairs(redis.call('SRANDMEMBER', '{VOTED}' .. person, {_AT_ONCE})) do
   set_vote(read(id), person, '')
@@ -22,8 +22,21 @@ for _, name in ipairs(redis.call('ZRANGE', '{ASKED}' .. person, 0, {_AT_ONCE - 1
   erased = erased + erase(name:match('[^:]+$'))
   redis.call('ZREM', '{ASKED}' .. person, name)
 end
-return {{erased, redis.call('EXISTS', '{VOTED}' .. person, '{ASKED}' .. person)}}
+for _, id in ipairs(redis.call('ZRANGE', '{FAILED}' .. person, 0, {_AT_ONCE - 1})) do
+  erased = erased + erase(id)
+  redis.call('ZREM', '{FAILED}' .. person, id)
+end
+return {{erased,
+  redis.call('EXISTS', '{VOTED}' .. person, '{ASKED}' .. person, '{FAILED}' .. person)}}
 """)
+# A script, as a full Redis refuses a transaction even if it only reads.
+_READ = f"""
+local found = {{}}
+for at, id in ipairs(ARGV) do
+  found[at] = {{redis.call('HGETALL', '{POEM}' .. id), redis.call('HGETALL', '{VOTES}' .. id)}}
+end
+return found
+"""
 
 
 class Vote(NamedTuple):
@@ -36,6 +49,10 @@ class Record(NamedTuple):
     outcome: Outcome
     details: dict[str, Any]  # what the outcome leaves out: when, how long, and by which bundle
     votes: list[Vote]
+
+
+def _paired(flat: list[bytes]) -> dict[bytes, bytes]:
+    return dict(zip(flat[::2], flat[1::2], strict=True))
 
 
 def _record(id_: str, fields: dict[bytes, bytes], votes: dict[bytes, bytes]) -> Record:
@@ -53,7 +70,7 @@ def _record(id_: str, fields: dict[bytes, bytes], votes: dict[bytes, bytes]) -> 
 class Archive:
     def __init__(self, redis: Redis) -> None:
         self._redis: Any = redis
-        self._erase, self._forget = map(redis.register_script, (_ERASE, _FORGET))
+        self._erase, self._forget, self._read = map(redis.register_script, (_ERASE, _FORGET, _READ))
 
     async def _outcomes(self, ids: list[str]) -> list[Outcome]:
         async with self._redis.pipeline(transaction=False) as pipeline:
@@ -94,10 +111,7 @@ class Archive:
             cursor, keys = await self._redis.scan(cursor or 0, POEM + "*", 1000)
             ids = list({key.decode().removeprefix(POEM) for key in keys} - seen)
             seen.update(ids)
-            async with self._redis.pipeline() as transaction:
-                for id_ in ids:
-                    transaction.hgetall(POEM + id_).hgetall(VOTES + id_)
-                found = await transaction.execute()
-            for id_, fields, votes in zip(ids, found[::2], found[1::2], strict=True):
+            for id_, found in zip(ids, await self._read(args=ids), strict=True):
+                fields, votes = map(_paired, found)
                 if b"poem" in fields:
                     yield _record(id_, fields, votes)

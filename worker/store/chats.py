@@ -7,8 +7,10 @@ from redis.asyncio import Redis
 
 from poetcore.request import Habits
 from worker.store.layout import CHAT, STATS
+from worker.store.scripts import EVEN_IF_FULL
 
-_MOVE = f"""
+_SET = f"{EVEN_IF_FULL} redis.call('HSET', '{CHAT}' .. ARGV[1], ARGV[2], ARGV[3])"
+_MOVE = f"""{EVEN_IF_FULL}
 if redis.call('EXISTS', '{STATS}scope:' .. ARGV[2]) == 0 then
   local scope = redis.call('HGET', '{CHAT}' .. ARGV[1], 'scope') or ARGV[1]
   redis.call('HSETNX', '{CHAT}' .. ARGV[2], 'scope', scope)
@@ -26,7 +28,7 @@ class ChatSettings:
 class Chats:
     def __init__(self, redis: Redis) -> None:
         self._redis: Any = redis
-        self._move = redis.register_script(_MOVE)
+        self._set, self._move = map(redis.register_script, (_SET, _MOVE))
 
     async def settings(self, chat: str) -> ChatSettings:
         """`chat` is the keyed hash of its id."""
@@ -38,7 +40,7 @@ class Chats:
         return ChatSettings(chat, Habits(**fields), reply)
 
     async def set(self, scope: str, name: str, value: str) -> None:
-        await self._redis.hset(CHAT + scope, name, value)
+        await self._set(args=[scope, name, value])
 
     async def clear(self, scope: str) -> None:
         await self._redis.delete(CHAT + scope)

@@ -32,7 +32,7 @@ from worker.store.layout import (
     WORKERS,
     require_version,
 )
-from worker.store.scripts import lua
+from worker.store.scripts import EVEN_IF_FULL, lua
 
 LEASE_SECONDS = 8  # from the latest heartbeat
 MAX_ATTEMPTS = 3
@@ -46,7 +46,7 @@ _EXPIRED = Text("The photo expired while it waited. Please send it again.")
 
 # A lease is only a later score in DUE, so a job whose worker died comes due again by itself.
 # It is then taken alone, in case it was the cause.
-_CLAIM = lua(f"""
+_CLAIM = lua(f"""{EVEN_IF_FULL}
 local claimed, bytes = {{}}, 0
 for _, id in ipairs(redis.call('ZRANGE', '{OPEN}', 0, -1)) do
   if tonumber(redis.call('ZSCORE', '{DUE}', id) or 0) <= now then
@@ -78,14 +78,14 @@ if first == 1 and #ARGV[3] > 0 then
 end
 return first
 """)
-_BEGIN = f"""
+_BEGIN = f"""{EVEN_IF_FULL}
 for _, id in ipairs(cjson.decode(ARGV[1])) do
   if redis.call('HGET', '{POEM}' .. id, 'status') == 'queued' then
     redis.call('HSET', '{POEM}' .. id, unpack(ARGV, 2))
   end
 end
 """
-_POSTPONE = lua(f"""
+_POSTPONE = lua(f"""{EVEN_IF_FULL}
 if redis.call('ZADD', '{DUE}', 'XX', 'CH', now + {_RETRY_SECONDS * 1000}, ARGV[1]) == 1 then
   redis.call('HINCRBY', '{POEM}' .. ARGV[1], 'attempts', -1)
   redis.call('HSET', '{POEM}' .. ARGV[1], 'waiting_for', ARGV[2])

@@ -10,13 +10,14 @@ from typing import NamedTuple
 from redis.asyncio import Redis
 
 from poetcore.text import Text
+from worker.store.admission import MAX_WAITING_PHOTO_BYTES, PHOTO_SECONDS
 from worker.store.layout import DOWNLOADS, DUE, PHOTO, PHOTO_BYTES
-from worker.store.queue import BUSY, MAX_WAITING_PHOTO_BYTES, PHOTO_SECONDS
-from worker.store.scripts import lua
+from worker.store.queue import BUSY
+from worker.store.scripts import EVEN_IF_FULL, lua
 
 LEASE_SECONDS = 5
 
-_TAKE = lua(f"""
+_TAKE = lua(f"""{EVEN_IF_FULL}
 local wanted, lease = {{}}, now + ARGV[2]
 for at = 3, #ARGV do
   if redis.call('ZSCORE', '{DOWNLOADS}', ARGV[at]) then table.insert(wanted, ARGV[at]) end
@@ -29,7 +30,7 @@ for _, name in ipairs(due) do
 end
 return wanted
 """)
-_SUCCEED = lua(f"""
+_SUCCEED = lua(f"""{EVEN_IF_FULL}
 if not redis.call('ZSCORE', '{DOWNLOADS}', ARGV[1]) then return end
 local job, photo = read(ARGV[2]), ARGV[3]
 local free = {MAX_WAITING_PHOTO_BYTES} - (redis.call('GET', '{PHOTO_BYTES}') or 0)

@@ -3,8 +3,9 @@
 from redis.asyncio import Redis
 
 from worker.store.layout import ONCE
+from worker.store.scripts import EVEN_IF_FULL
 
-_TAKE = f"""
+_TAKE = f"""{EVEN_IF_FULL}
 if (redis.call('GET', '{ONCE}' .. ARGV[1]) or ARGV[2]) ~= ARGV[2] then return 0 end
 redis.call('SET', '{ONCE}' .. ARGV[1], ARGV[2], 'PX', ARGV[3])
 return 1

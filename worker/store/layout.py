@@ -15,6 +15,7 @@ CARD = "poetbot:card:"
 CARDS = "poetbot:cards"
 VOTES = "poetbot:votes:"
 ASKED = "poetbot:asked:"
+FAILED = "poetbot:failed:"
 VOTED = "poetbot:voted:"
 TOP = "poetbot:top:"
 CHAT = "poetbot:chat:"
@@ -33,6 +34,7 @@ FINISHED = "poetbot:finished"
 OUTBOX = "poetbot:outbox"
 WORKERS = "poetbot:workers"
 LOADING = "poetbot:loading"
+UNERASED = "poetbot:unerased"
 CLOCK = "poetbot:clock"
 TASKS = "poetbot:tasks"  # Celery's queue
 
@@ -44,6 +46,7 @@ FAILED_SECONDS = 2 * DAY_SECONDS
 CARD_SECONDS = 300
 MAX_OPEN_JOBS = 500  # by default
 MOST_CARDS = 1000
+FULL_SHARE = 0.9  # of Redis's maxmemory. The rest is for the jobs that are already accepted.
 # In Telegram, how many answers a person and a chat may be waiting for, and still ask for a poem.
 PERSON_SHARE, CHAT_SHARE = 10, 30
 

@@ -4,7 +4,6 @@ import json
 import math
 import time
 from collections.abc import Collection
-from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -13,7 +12,7 @@ from redis.exceptions import ResponseError
 
 from worker.jobs import Destination, Origin
 from worker.store.layout import CHAT_SHARE, DAY_SECONDS, ONCE, OPEN, OUTBOX, PERSON_SHARE
-from worker.store.scripts import lua
+from worker.store.scripts import EVEN_IF_FULL, lua
 
 # An entry is held by being touched, not by who read it, so all front ends share one name.
 _GROUP = _CONSUMER = "senders"
@@ -22,7 +21,7 @@ _TOUCHES = 5  # in that time
 # Answers owed to a chat, and unsent in all. With more, a notice would only put off the poems.
 _QUIET_CHAT, _QUIET_OUTBOX = 3, 30
 
-_POST = lua(f"""
+_POST = lua(f"""{EVEN_IF_FULL}
 local key, to, text, markup, person, crowd, about = unpack(ARGV)
 local is_quiet = owed(crowd) <= {_QUIET_CHAT} and redis.call('XLEN', '{OUTBOX}') <= {_QUIET_OUTBOX}
 if about ~= '' and not (is_quiet and redis.call('ZSCORE', '{OPEN}', about))
@@ -38,6 +37,8 @@ if redis.call('SET', '{ONCE}' .. key, 1, 'NX', 'EX', {DAY_SECONDS}) or replaces 
     'person', person, 'crowd', crowd)
 end
 """)
+# It fails, to no harm, if another front end was first.
+_CREATE = f"{EVEN_IF_FULL} redis.pcall('XGROUP', 'CREATE', '{OUTBOX}', '{_GROUP}', 0, 'MKSTREAM')"
 _ADOPT = f"""
 local found = {{}}
 local rows = redis.call('XPENDING', '{OUTBOX}', '{_GROUP}', 'IDLE', ARGV[1], '-', '+', ARGV[2])
@@ -87,8 +88,8 @@ class Letter:
 class Outbox:
     def __init__(self, redis: Redis) -> None:
         self._redis: Any = redis
-        self._post, self._adopt, self._still_holds, self._acknowledge = map(
-            redis.register_script, (_POST, _ADOPT, _STILL_HOLDS, _ACKNOWLEDGE)
+        self._post, self._create, self._adopt, self._still_holds, self._acknowledge = map(
+            redis.register_script, (_POST, _CREATE, _ADOPT, _STILL_HOLDS, _ACKNOWLEDGE)
         )
         self._touched = self._steady_since = -math.inf
 
@@ -118,8 +119,7 @@ class Outbox:
         except ResponseError as error:
             if "NOGROUP" not in str(error):
                 raise
-            with suppress(ResponseError):  # another front end was first
-                await self._redis.xgroup_create(OUTBOX, _GROUP, id="0", mkstream=True)
+            await self._create()
             return []
         return [Letter.from_entry(*entry) for _, entries in streams for entry in entries]
 

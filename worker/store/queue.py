@@ -6,110 +6,49 @@ import secrets
 from base64 import b32encode
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
-from enum import IntEnum
 from itertools import chain
 from typing import Any, NamedTuple
 
+from redis import exceptions
 from redis.asyncio import BlockingConnectionPool, Redis
 
 from poetcore.request import Request
 from poetcore.text import Text
 from worker.jobs import BusyError, Origin, Outcome, TooManyError, input_kind, request_as_json
 from worker.store import layout
+from worker.store.admission import ROOM, SUBMIT, WEB_KEPT, WITHDRAW, Refused, Submitted
 from worker.store.layout import (
-    ASKED,
     CARD,
-    CHAT_SHARE,
     CLOCK,
-    DAY_SECONDS,
-    DOWNLOADS,
     DUE,
     FINISHED,
     LOADING,
     MAX_OPEN_JOBS,
-    ONCE,
     OPEN,
     OUTBOX,
-    PERSON_SHARE,
-    PHOTO,
     PHOTO_BYTES,
     POEM,
     TASKS,
     WORKERS,
 )
-from worker.store.scripts import lua
+from worker.store.scripts import EVEN_IF_FULL, lua
+from worker.store.upkeep import require_scripts
 
 DEADLINE_SECONDS = 120
-MAX_UNSENT = 5000  # three minutes' worth, at the rate that Telegram allows
-MAX_WAITING_PHOTO_BYTES = 256 * 1024 * 1024
 MAX_FAILED_LOADS = 3  # after which no job waits for a worker that is loading
-PHOTO_SECONDS = DAY_SECONDS  # only a backstop: finishing a job deletes its photo
 _LONGEST_TICK_MS = 2000  # of a longer gap between sweeps, the rest was time spent stopped
 _GRACE_MS = 500  # a job due for longer than this has lost its task
 TOO_LATE = Text("No poet was free in time. Please try again.")
 BUSY = Text("Too many poems are waiting. Please try again in a minute.")
 _TOO_MANY = Text("Too many requests from here are waiting. Please try again when they have come.")
+_REDIS_FULL = Text("The store is full, so no new poem can be kept. Please try again later.")
+_WEB_FULL = Text(
+    "There is no room for more poems from the web. "
+    "The operator can delete some, or raise POETBOT_WEB_POEMS."
+)
 
 
-class Submitted(IntEnum):
-    BEFORE = 0
-    WITH_TASK = 1  # one is waiting, and will find it
-    WITHOUT_TASK = 2
-
-
-_FULL, _OVER_SHARE = -1, -2
-
-_REFUSAL = f"""
-local function refusal(new, size, limit)
-  local places = limit - redis.call('ZCARD', '{OPEN}')
-  local bytes = math.max(0, {MAX_WAITING_PHOTO_BYTES} - (redis.call('GET', '{PHOTO_BYTES}') or 0))
-  if places < 1 or size > bytes
-      or new.reply_to and redis.call('XLEN', '{OUTBOX}') >= {MAX_UNSENT} then
-    return {_FULL}
-  end
-  -- Nobody may hold more than is still free, so however many flood it, a newcomer finds room.
-  local own = owed(new.crowd)
-  if own >= places or size * (own + 1) > bytes
-      or new.reply_to and (own >= {CHAT_SHARE} or owed(new.author) >= {PERSON_SHARE}) then
-    return {_OVER_SHARE}
-  end
-end
-"""
-_ROOM = lua(f"""{_REFUSAL}
-return refusal({{author = ARGV[1], crowd = ARGV[2], reply_to = true}}, 1, ARGV[3]) or 0
-""")
-_SUBMIT = lua(f"""{_REFUSAL}
-local job, photo, hold, new = read(ARGV[1]), ARGV[2], tonumber(ARGV[3]), {{}}
-for at = 5, #ARGV, 2 do new[ARGV[at]] = ARGV[at + 1] end
-if hold == 0 and is_held(job) then
-  erase(job.id) -- a request that was held for more gives way to one that is whole
-elseif job.status or redis.call('EXISTS', '{ONCE}' .. job.id) == 1 then
-  return {Submitted.BEFORE}
-else
-  local refused = refusal(new, #photo, ARGV[4])
-  if refused then return refused end
-end
--- A message gets a job or a text and never both, even if Telegram delivers it again.
-if new.reply_to then redis.call('SET', '{ONCE}' .. job.id, 1, 'EX', {DAY_SECONDS}) end
-redis.call('HSET', job.key, 'status', 'queued', 'created', now, 'attempts', 0,
-  'photo_bytes', #photo, unpack(ARGV, 5))
-if hold > 0 then redis.call('HSET', job.key, 'held', 1) end
-if #photo > 0 then
-  redis.call('SET', '{PHOTO}' .. job.id, photo, 'EX', {PHOTO_SECONDS})
-  redis.call('INCRBY', '{PHOTO_BYTES}', #photo)
-end
-redis.call('ZADD', '{DUE}', new.download and '+inf' or now + hold, job.id)
-if new.download then redis.call('ZADD', '{DOWNLOADS}', now + hold, job.id .. ':' .. new.file_id) end
-if new.reply_to then owe(new.author, job.id) end
-redis.call('ZADD', '{OPEN}', owe(new.crowd, job.id), job.id)
-job = read(job.id)
-local expired = now - {1000 * (layout.FAILED_SECONDS + DAY_SECONDS)}
-redis.call('ZREMRANGEBYLEX', '{ASKED}' .. job.author, '[-:', '(-:' .. string.format('%d', expired))
-redis.call('ZADD', '{ASKED}' .. job.author, 0, entry(job))
-if job.source ~= '' then redis.call('ZADD', '{ASKED}' .. job.source, 0, '+:' .. job.id) end
-return hold == 0 and redis.call('LLEN', '{TASKS}') > 0
-  and {Submitted.WITH_TASK} or {Submitted.WITHOUT_TASK}
-""")
+_SETTLE = f"{EVEN_IF_FULL} redis.call('SET', KEYS[1], ARGV[1], 'NX')"
 _HOLD = lua(f"""
 if is_held(read(ARGV[1])) then redis.call('ZADD', '{DUE}', 'XX', now + ARGV[2], ARGV[1]) end
 """)
@@ -117,6 +56,7 @@ if is_held(read(ARGV[1])) then redis.call('ZADD', '{DUE}', 'XX', now + ARGV[2], 
 _SWEEP = lua(f"""
 local open = redis.call('ZRANGE', '{OPEN}', 0, -1)
 if #open == 0 then return 0 end
+{EVEN_IF_FULL}
 local swept, time = unpack(redis.call('HMGET', '{CLOCK}', 'swept', 'time'))
 time = (time or 0) + math.max(0, math.min(now - (swept or now), {_LONGEST_TICK_MS}))
 redis.call('HSET', '{CLOCK}', 'swept', now, 'time', time)
@@ -132,11 +72,11 @@ end
 return redis.call('LLEN', '{TASKS}') == 0
   and redis.call('ZCOUNT', '{DUE}', '-inf', now - {_GRACE_MS}) or 0
 """)
-_LOAD = lua(f"""
+_LOAD = lua(f"""{WEB_KEPT}
 return {{redis.call('ZCOUNT', '{WORKERS}', now, '+inf'), redis.call('ZCARD', '{OPEN}'),
   redis.call('XLEN', '{OUTBOX}'), tonumber(redis.call('GET', '{PHOTO_BYTES}') or 0),
   redis.call('ZCOUNT', '{LOADING}', now, '+inf'),
-  redis.call('ZCOUNT', '{LOADING}', '-inf', now - 1)}}
+  redis.call('ZCOUNT', '{LOADING}', '-inf', now - 1), web_kept()}}
 """)
 
 
@@ -147,6 +87,7 @@ class Load(NamedTuple):
     photo_bytes: int
     loading: int  # pool children that are loading their model
     failed_loads: int  # since a worker was last at work
+    web_poems: int  # with the web's failed jobs that are still kept
 
     @property
     def is_starting(self) -> bool:
@@ -155,8 +96,17 @@ class Load(NamedTuple):
 
 
 def _unless_refused(answer: int) -> int:
-    if answer < 0:
-        raise BusyError(BUSY) if answer == _FULL else TooManyError(_TOO_MANY)
+    match answer:
+        case Refused.QUEUE_FULL:
+            raise BusyError(BUSY)
+        case Refused.OVER_SHARE:
+            raise TooManyError(_TOO_MANY)
+        case Refused.REDIS_FULL:
+            raise BusyError(_REDIS_FULL)
+        case Refused.WEB_FULL:
+            raise BusyError(_WEB_FULL)
+        case Refused.TOO_LATE:
+            raise exceptions.TimeoutError("Redis took too long to store a job.")
     return answer
 
 
@@ -167,24 +117,30 @@ def connect(url: str) -> Redis:
 
 
 async def _settled(redis: Any, key: str, proposal: str) -> bytes:
-    """The first value ever proposed. A Redis that is full refuses every SET, but can be read."""
+    """The first value ever proposed. It only reads if it can, as a replica allows no more."""
     if not await redis.exists(key):
-        await redis.set(key, proposal, nx=True)
+        await redis.eval(_SETTLE, 1, key, proposal)
     return bytes(await redis.get(key))
 
 
 class Queue:
-    def __init__(self, redis: Redis, secret: bytes, places: int) -> None:
+    def __init__(self, redis: Redis, secret: bytes, places: int, web_poems: int) -> None:
         self._redis: Any = redis
         self._secret, self._places, self._seen = secret, places, b""
-        self._hold, self._room = map(redis.register_script, (_HOLD, _ROOM))
-        self._submit, self._sweep, self._load = map(redis.register_script, (_SUBMIT, _SWEEP, _LOAD))
+        self._web_poems = web_poems
+        self._hold, self._room, self._withdraw = map(redis.register_script, (_HOLD, ROOM, WITHDRAW))
+        self._submit, self._sweep, self._load = map(redis.register_script, (SUBMIT, _SWEEP, _LOAD))
 
     @classmethod
-    async def open(cls, redis: Redis, places: int = MAX_OPEN_JOBS) -> "Queue":
-        """Marks an empty Redis with this layout, and refuses one of another."""
+    async def open(cls, redis: Redis, places: int = MAX_OPEN_JOBS, web_poems: int = 0) -> "Queue":
+        """Marks an empty Redis with this layout, and refuses one of another.
+
+        `web_poems` bounds what the web may store, unless it is 0.
+        """
+        await require_scripts(redis)
         layout.require_version(await _settled(redis, layout.LAYOUT, str(layout.VERSION)))
-        return cls(redis, await _settled(redis, layout.SECRET, secrets.token_hex(32)), places)
+        secret = await _settled(redis, layout.SECRET, secrets.token_hex(32))
+        return cls(redis, secret, places, web_poems)
 
     async def admin_token(self) -> str:
         """Made on first use, and the same for every front end."""
@@ -218,14 +174,26 @@ class Queue:
         fields |= {flag: 1 for flag in ("spoiler", "download") if getattr(origin, flag)}
         if origin.reply_to:
             fields["reply_to"] = json.dumps(asdict(origin.reply_to))
+        # A frozen Redis runs the script when it wakes, long after this call has timed out.
+        seconds, microseconds = await self._redis.time()
+        not_after = 1000 * (seconds + layout.CONNECTION["socket_timeout"]) + microseconds // 1000
         arguments: list[Any] = [
             id_,
             request.photo or b"",
             int(1000 * hold),
             self._places,
+            self._web_poems,
+            not_after,
             *chain(*fields.items()),
         ]
-        return Submitted(_unless_refused(await self._submit(args=arguments)))
+        try:
+            return Submitted(_unless_refused(await self._submit(args=arguments)))
+        except exceptions.OutOfMemoryError:
+            raise BusyError(_REDIS_FULL) from None
+
+    async def withdraw(self, id_: str) -> None:
+        """Undo a submission, whether or not it has arrived."""
+        await self._withdraw(args=[id_])
 
     async def require_room(self, origin: Origin) -> None:
         """Raise what submitting a small photo from Telegram would."""

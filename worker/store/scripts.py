@@ -1,6 +1,7 @@
 """The Lua that every script shares. A job or a vote changes only here, with all its counters."""
 
 from worker.figures import BUCKETS_AN_OCTAVE
+from worker.jobs import WEB_SCOPE
 from worker.store.layout import (
     ASKED,
     CARD,
@@ -10,8 +11,10 @@ from worker.store.layout import (
     DOWNLOADS,
     DUE,
     EVERYTHING,
+    FAILED,
     FAILED_SECONDS,
     FINISHED,
+    ONCE,
     OPEN,
     OUTBOX,
     OWED,
@@ -28,6 +31,9 @@ from worker.store.layout import (
 )
 
 _TURN_MS = 250
+
+# Over its maxmemory, Redis runs a script that writes only if the first write is one that deletes.
+EVEN_IF_FULL = f"redis.call('DEL', '{ONCE}')"
 
 # Times are milliseconds by Redis's clock, the only one that every machine shares.
 _BASICS = f"""
@@ -164,6 +170,25 @@ local function dequeue(job)
   end
 end
 
+-- Whose lists of failures it belongs in. The web's counts towards the bound on what it may store.
+local function failure_lists(job)
+  local keys = {{'{FAILED}' .. job.author}}
+  if job.source ~= '' then table.insert(keys, '{FAILED}' .. job.source) end
+  if job.scope == '{WEB_SCOPE}' then table.insert(keys, '{FAILED}' .. job.scope) end
+  return keys
+end
+
+-- A failed job expires, and so does every mention of it.
+local function expire(job)
+  redis.call('EXPIRE', job.key, {FAILED_SECONDS})
+  redis.call('ZREM', '{ASKED}' .. job.source, '+:' .. job.id)
+  for _, key in ipairs(failure_lists(job)) do
+    redis.call('ZREMRANGEBYSCORE', key, '-inf', now)
+    redis.call('ZADD', key, now + {1000 * FAILED_SECONDS}, job.id)
+    redis.call('EXPIRE', key, {FAILED_SECONDS})
+  end
+end
+
 -- The first result wins. Returns 1 if this was it.
 local function finish(id, status, fields)
   local job = read(id)
@@ -174,9 +199,12 @@ local function finish(id, status, fields)
   job = read(id)
   redis.call('HDEL', job.key, 'reply_to', 'photo_bytes', 'waiting_for', 'waiting_since', 'held',
     'crowd', 'download')
-  redis.call('ZADD', '{ASKED}' .. job.author, 0, entry(job))
   count_job(job, 1)
-  if status == 'failed' then redis.call('EXPIRE', job.key, {FAILED_SECONDS}) end
+  if status == 'failed' then
+    expire(job)
+  else
+    redis.call('ZADD', '{ASKED}' .. job.author, 0, entry(job))
+  end
   if job.reply_to then
     redis.call('XADD', '{OUTBOX}', '*', 'to', job.reply_to, 'key', id, 'poem', id,
       'person', job.author, 'crowd', job.crowd)
@@ -200,6 +228,7 @@ local function erase(id)
   if job.status == 'queued' then settle(id, job.author, job.crowd) else count_job(job, -1) end
   redis.call('ZREM', '{ASKED}' .. job.author, entry(job))
   redis.call('ZREM', '{ASKED}' .. job.source, '+:' .. id)
+  for _, key in ipairs(failure_lists(job)) do redis.call('ZREM', key, id) end
   redis.call('DEL', job.key)
   drop_card(id)
   return 1

@@ -1,6 +1,8 @@
 """Whether Redis is set up to keep what it is given, and making it really forget."""
 
+import asyncio
 import logging
+import math
 import secrets
 from contextlib import suppress
 from typing import Any
@@ -8,12 +10,52 @@ from typing import Any
 from redis.asyncio import Redis
 from redis.exceptions import ResponseError
 
+from poetcore.errors import InputError
 from worker.store.duties import Duties
+from worker.store.layout import FULL_SHARE, LAYOUT, ONCE, SECRET, UNERASED
+from worker.store.scripts import EVEN_IF_FULL
 
 OLDEST_REDIS = (6, 2)
 _RETRY_SECONDS = 60
+_FAILED_RETRY_SECONDS = 600  # not sooner, as each attempt fills the disk for a moment
+
+_UNDECLARED_KEYS = f"return redis.call('EXISTS', '{LAYOUT}', '{SECRET}')"
+_NOTE_UNERASED = f"{EVEN_IF_FULL} redis.call('SET', '{UNERASED}', ARGV[1])"
 
 log = logging.getLogger(__name__)
+
+
+async def require_scripts(redis: Redis) -> None:
+    """The scripts find most of their keys as they run, so they cannot declare them."""
+    client: Any = redis
+    try:
+        await client.eval(_UNDECLARED_KEYS, 0)
+    except ResponseError as error:
+        raise InputError(
+            f"This Redis refuses poetbot's scripts ({error}). It must be a single Redis, not a "
+            "cluster, that allows Lua scripts to use keys that are not declared in KEYS. "
+            "See docs/redis.md."
+        ) from None
+
+
+async def troubles(redis: Redis) -> list[str]:
+    """Each thing that this Redis is failing to do now, and how to mend it."""
+    client: Any = redis
+    memory, found = await client.info("memory"), []
+    used, most = memory.get("used_memory", 0), memory.get("maxmemory", 0)
+    if most and used > FULL_SHARE * most:
+        found.append(
+            f"Redis is full ({used / 1e6:.1f} of {most / 1e6:.1f} MB), so new poems are refused. "
+            "Raise its maxmemory, or run `poetbot export` and then `poetbot delete` for some poems."
+        )
+    else:
+        try:
+            await client.set(ONCE, "", xx=True)  # there is no such key, so it changes nothing
+        except ResponseError as error:
+            found.append(f"Redis refuses to write: {error}")
+    if unerased := await client.get(UNERASED):
+        found.append(unerased.decode())
+    return found
 
 
 async def risks(redis: Redis) -> list[str]:
@@ -32,18 +74,43 @@ async def risks(redis: Redis) -> list[str]:
     return found
 
 
+async def _is_rewriting(client: Any) -> bool:
+    state = await client.info("persistence")
+    return bool(state.get("aof_rewrite_in_progress") or state.get("aof_rewrite_scheduled"))
+
+
+async def _rewrite(client: Any) -> str:
+    """Why the append-only file could not be rewritten, or nothing once it has been."""
+    before = await client.info()
+    if not before.get("aof_enabled"):
+        return ""
+    try:
+        await client.bgrewriteaof()
+    except ResponseError as error:
+        return f"Redis refuses to rewrite it ({error}). Check its disk, and allow BGREWRITEAOF."
+    while await _is_rewriting(client):  # noqa: ASYNC110
+        await asyncio.sleep(0.1)
+    after = await client.info()
+    if after.get("run_id") != before.get("run_id"):
+        return "Redis restarted while it rewrote it. See whether its disk is full."
+    if after.get("aof_last_bgrewrite_status", "ok") != "ok":
+        size = math.ceil(after["used_memory"] / 1e6)
+        return f"Redis failed to rewrite it, as on a full disk. Free {size} MB, or read its log."
+    return ""
+
+
 async def rewrite_if_due(redis: Redis, every_seconds: float) -> None:
     """What is deleted stays in the append-only file until that is rewritten."""
     client: Any = redis
     duties, attempt = Duties(redis), secrets.token_hex(8)
     if not await duties.take("rewrite", attempt, min(every_seconds, _RETRY_SECONDS)):
         return
-    state = await client.info("persistence")
-    if state.get("aof_rewrite_in_progress"):
+    if await _is_rewriting(client):
         return  # it may have begun before the latest deletions
-    if state.get("aof_enabled"):
-        try:
-            await client.bgrewriteaof()
-        except ResponseError as error:
-            log.warning("Erased data stays on Redis's disk, as it refuses to rewrite: %s", error)
+    if cause := await _rewrite(client):
+        log.error(trouble := f"What was erased is still in Redis's append-only file. {cause}")
+        await client.eval(_NOTE_UNERASED, 0, trouble)
+        every_seconds = min(every_seconds, _FAILED_RETRY_SECONDS)
+    else:
+        await client.delete(UNERASED)
     await duties.take("rewrite", attempt, every_seconds)

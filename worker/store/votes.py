@@ -6,11 +6,11 @@ from redis.asyncio import Redis
 
 from worker.jobs import Reason, Tally
 from worker.store.layout import DAY_SECONDS, ONCE, VOTES
-from worker.store.scripts import lua
+from worker.store.scripts import EVEN_IF_FULL, lua
 
 DOUBLE_TAP_MS = 1000
 
-_VOTE = lua(f"""
+_VOTE = lua(f"""{EVEN_IF_FULL}
 local job, scope, voter, vote, press = read(ARGV[1]), ARGV[2], ARGV[3], ARGV[4], ARGV[5]
 if job.status ~= 'done' or job.scope ~= scope then return false end
 local before = redis.call('HGET', '{VOTES}' .. job.id, voter) or ''
