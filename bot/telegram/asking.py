@@ -1,7 +1,6 @@
 """Messages that ask for a poem."""
 
 from collections.abc import Callable
-from contextlib import AsyncExitStack, nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 
@@ -12,6 +11,7 @@ from bot.telegram.messages import (
     Picture,
     argument_of,
     is_addressed,
+    is_card,
     picture_of,
     quoted_in,
     split_line_number,
@@ -32,7 +32,7 @@ PROMPTS = {
 }
 _UNREADABLE = Text("I can only read photos and words.")
 _ALBUM_SECONDS = 1.0  # for the part with the caption to arrive
-_DOWNLOAD_SECONDS = 25
+_TO_COME = b"?"  # in place of a picture not yet downloaded, while its request is checked
 
 
 async def _prompt(turn: Turn, command: str) -> None:
@@ -41,29 +41,24 @@ async def _prompt(turn: Turn, command: str) -> None:
 
 def _picture(turn: Turn, message: Message) -> Picture | None:
     """Its own, or else, where it calls on the bot by name, the one that it replies to."""
-    quoted = message.reply_to_message
+    quoted = message.reply_to_message or message.external_reply
     own = picture_of(message, turn.wants_card)
-    if own or not quoted or not is_addressed(message) or poem_shown_in(quoted):
+    if own or not quoted or not is_addressed(message) or is_card(quoted, turn.front.bot):
         return own
     return picture_of(quoted, turn.wants_card)
 
 
 async def _submit(turn: Turn, message: Message, request_with: Callable[..., Request]) -> None:
-    picture, hold = _picture(turn, message), 0.0
-    known = (picture or message.media_group_id) and await turn.service.queue.outcome(turn.key)
-    if message.media_group_id and not message.caption:
-        hold = _ALBUM_SECONDS
-    if known and (hold or not message.media_group_id):
-        return
-    if picture and (picture.file_size or 0) > MAX_PHOTO_BYTES:
-        raise InputError(PHOTO_TOO_LARGE)
-    if known:
-        await turn.service.queue.hold_longer(turn.key, _DOWNLOAD_SECONDS)
-    elif picture:
-        await turn.expect_download()
-    async with turn.downloaded(picture.file_id) if picture else nullcontext() as photo:
-        request = request_with(photo=photo, habits=turn.settings.habits)
-        await turn.submit(request, picture.file_id if picture else "", hold)
+    hold = _ALBUM_SECONDS if message.media_group_id and not message.caption else 0
+    if hold and await turn.service.queue.outcome(turn.key):
+        return  # another part stands for the album, so nothing wrong with this one matters
+    if picture := _picture(turn, message):
+        if picture.size > MAX_PHOTO_BYTES:
+            raise InputError(PHOTO_TOO_LARGE)
+        request = replace(request_with(photo=_TO_COME, habits=turn.settings.habits), photo=None)
+        await turn.submit(request, picture.file_id, spoiler=picture.spoiler, hold=hold)
+    else:
+        await turn.submit(request_with(habits=turn.settings.habits), hold=hold)
 
 
 async def _refuse_album(turn: Turn) -> None:
@@ -115,15 +110,9 @@ async def shown_here(turn: Turn, id_: str | None) -> Outcome | None:
 
 
 async def again(turn: Turn, earlier: Outcome, request: Request) -> None:
-    """The photo is fetched only for the card. If Telegram has lost it, the card is on paper."""
-    file_id, source = earlier.origin.file_id, earlier.origin.source or earlier.origin.author
-    async with AsyncExitStack() as stack:
-        if file_id and turn.wants_card:
-            await turn.expect_download()
-            with suppress(InputError):
-                photo = await stack.enter_async_context(turn.downloaded(file_id))
-                request = replace(request, photo=photo)
-        await turn.submit(request, file_id, source=source)
+    """Submit a request made from an earlier poem, with that poem's picture."""
+    was = earlier.origin
+    await turn.submit(request, was.file_id, spoiler=was.spoiler, source=was.source or was.author)
 
 
 async def rewrite(turn: Turn, message: Message) -> None:

@@ -44,7 +44,8 @@ class Buttons:
         if not (query := update.callback_query) or not (message := query.message):
             return
         key = self._front.service.queue.keyed_hash("press", query.id)
-        turn = await self._front.turn(key, message.chat, destination_of(message), query.from_user)
+        to = destination_of(message, query.from_user)
+        turn = await self._front.turn(key, message.chat, to, query.from_user)
         try:
             said = await self._act(turn, (query.data or "").split(":"))
         except (InputError, BusyError) as error:
@@ -88,7 +89,6 @@ class Buttons:
             case _:
                 return _UNKNOWN
         await asking.again(turn, outcome, request)
-        await duties.take(tap, turn.key, _DOUBLE_TAP_SECONDS)  # a second tap waited for the photo
         return _WRITING
 
     async def _vote(self, turn: Turn, outcome: Outcome, value: int, reason: Reason | None) -> str:

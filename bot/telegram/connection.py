@@ -7,7 +7,7 @@ from datetime import timedelta
 from typing import TypeVar
 
 from telegram import Bot
-from telegram.error import Conflict, InvalidToken, RetryAfter, TelegramError
+from telegram.error import Conflict, EndPointNotFound, InvalidToken, RetryAfter, TelegramError
 from telegram.request import HTTPXRequest
 
 from bot.settings import Settings
@@ -31,15 +31,22 @@ def seconds_to_wait(error: RetryAfter) -> float:
     return wait.total_seconds() if isinstance(wait, timedelta) else wait
 
 
+def is_rejection(error: Exception) -> bool:
+    """Whether Telegram refused the token."""
+    if isinstance(error, EndPointNotFound):  # what `do_api_request` makes of both a 401 and a 404
+        return "Unauthorized" in str(error.__cause__)
+    return isinstance(error, InvalidToken)
+
+
 async def until_answered(call: Callable[[], Awaitable[T]]) -> T:
     while True:
         try:
             return await call()
-        except InvalidToken:
-            raise InputError(REJECTED) from None
         except RetryAfter as error:
             await asyncio.sleep(seconds_to_wait(error))
         except TelegramError as error:
+            if is_rejection(error):
+                raise InputError(REJECTED) from None
             hint = " Is another program using this token?" if isinstance(error, Conflict) else ""
             log.warning("Waiting for Telegram: %s%s", error, hint)
             await asyncio.sleep(_RETRY_SECONDS)

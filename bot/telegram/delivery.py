@@ -18,7 +18,7 @@ from bot import texts
 from bot.language import translate_rows
 from bot.service import Service
 from bot.telegram.background import Background
-from bot.telegram.connection import seconds_to_wait
+from bot.telegram.connection import REJECTED, is_rejection, seconds_to_wait
 from bot.telegram.keyboards import poem_keyboard
 from worker.store.layout import DAY_SECONDS
 from worker.store.outbox import Letter
@@ -74,7 +74,8 @@ class Delivery:
                         chat = self._service.chat_key(letter.to.chat_id)
                         await self._service.pace.pause(chat, seconds_to_wait(error))
                     except (TelegramError, RedisError) as error:
-                        log.warning("Job %s will be sent in %g s: %s", letter.key[:8], pause, error)
+                        why = REJECTED if is_rejection(error) else error
+                        log.warning("Job %s will be sent in %g s: %s", letter.key[:8], pause, why)
                         await asyncio.sleep(pause)
                         pause = min(2 * pause, _MAX_PAUSE_SECONDS)
         except RedisError as error:
@@ -109,7 +110,7 @@ class Delivery:
             await asyncio.sleep(0.5)
 
     async def _send(self, letter: Letter) -> None:
-        to, text, card = letter.to, letter.text, None
+        to, text, card, spoiler = letter.to, letter.text, None, False
         markup: InlineKeyboardMarkup | ForceReply | None = None
         if letter.markup:
             fields = json.loads(letter.markup)
@@ -122,10 +123,12 @@ class Delivery:
                 return  # it was erased while it waited
             text = translate_rows(texts.outcome_rows(outcome), outcome.origin.language)
             markup, card = poem_keyboard(outcome), await self._service.queue.card(outcome.id)
+            spoiler = outcome.origin.spoiler
         quoted = ReplyParameters(to.message_id, allow_sending_without_reply=True)
         options: dict[str, Any] = {
             "reply_markup": markup,
             "message_thread_id": to.thread_id,
+            "direct_messages_topic_id": to.topic_id,
             "reply_parameters": quoted if to.message_id else None,
             "read_timeout": _SEND_SECONDS,
         }
@@ -133,7 +136,7 @@ class Delivery:
             with suppress(BadRequest):  # a group can forbid photos and allow text
                 caption = _fitted(text, MessageLimit.CAPTION_LENGTH)
                 await self._bot.send_photo(
-                    to.chat_id, card, caption, filename="poem.jpg", **options
+                    to.chat_id, card, caption, filename="poem.jpg", has_spoiler=spoiler, **options
                 )
                 return
         await self._bot.send_message(

@@ -43,7 +43,7 @@ async def turn_of(front: Front, message: Message) -> Turn:
     """Every part of an album is one turn."""
     part = message.media_group_id or message.message_id
     key = front.service.queue.keyed_hash("message", front.bot.id, message.chat_id, part)
-    to = destination_of(message)
+    to = destination_of(message, message.from_user)
     return await front.turn(key, message.chat, to, message.from_user, message.sender_chat)
 
 

@@ -5,7 +5,17 @@ import unicodedata
 from itertools import takewhile
 from typing import NamedTuple
 
-from telegram import Document, MaybeInaccessibleMessage, Message, PhotoSize, Sticker
+from telegram import (
+    Bot,
+    Document,
+    ExternalReplyInfo,
+    MaybeInaccessibleMessage,
+    Message,
+    MessageOriginUser,
+    PhotoSize,
+    Sticker,
+    User,
+)
 from telegram.ext.filters import MessageFilter
 
 from bot.language import CHINESE, translate
@@ -13,12 +23,16 @@ from bot.telegram.keyboards import poem_shown_in
 from poetcore.cards import PHOTO_SIDE
 from worker.jobs import Destination
 
-Picture = PhotoSize | Document | Sticker
-
 _VISION_SIDE = 224
 # Not the library's CommandHandler, which misses captions and the words in "/poem明月".
 _COMMAND = re.compile(r"\s*[/／]([A-Za-z0-9_]+)(?:@([A-Za-z0-9_]+))?(.*)", re.DOTALL)
 _LINE_NUMBER = re.compile(r"第?(\d(?!\d)|[一二三四五六七八](?=[句行\s]|$))[句行]?(.*)", re.DOTALL)
+
+
+class Picture(NamedTuple):
+    file_id: str
+    size: int  # 0 if Telegram does not say
+    spoiler: bool
 
 
 class Command(NamedTuple):
@@ -87,14 +101,30 @@ def argument_of(message: Message) -> str:
     return _mention(message).sub(" ", command.argument if command else text_of(message)).strip()
 
 
+def _is_from(quoted: ExternalReplyInfo | None, bot: Bot) -> bool:
+    origin = quoted.origin if quoted else None
+    return isinstance(origin, MessageOriginUser) and origin.sender_user.id == bot.id
+
+
+def is_card(quoted: Message | ExternalReplyInfo, bot: Bot) -> bool:
+    """Whether any picture in it is one that the bot drew."""
+    return bool(poem_shown_in(quoted)) if isinstance(quoted, Message) else _is_from(quoted, bot)
+
+
+def _verse_of(reply: str) -> str:
+    """The bot's poem, without the theme and notes below it."""
+    return reply.partition("\n\n")[0]
+
+
 def quoted_in(message: Message) -> str:
-    """The text that it replies to, or the part of it that the user picked out."""
+    """The text that it replies to. Of a message in another chat, there is only ever a quote."""
+    if quote := message.quote:
+        is_whole_poem = not quote.is_manual and _is_from(message.external_reply, message.get_bot())
+        return _verse_of(quote.text) if is_whole_poem else quote.text
     if not (quoted := message.reply_to_message):
         return ""
-    if message.quote:
-        return message.quote.text
     if poem_shown_in(quoted):
-        return text_of(quoted).partition("\n\n")[0]
+        return _verse_of(text_of(quoted))
     is_ours = quoted.from_user and quoted.from_user.id == message.get_bot().id
     return "" if is_ours else argument_of(quoted)
 
@@ -114,7 +144,9 @@ def split_line_number(argument: str) -> tuple[int | None, str]:
     return (int(unicodedata.numeric(match[1])), match[2].strip()) if match else (None, argument)
 
 
-def picture_of(message: Message, for_card: bool) -> Picture | None:
+def _file_of(
+    message: Message | ExternalReplyInfo, for_card: bool
+) -> PhotoSize | Document | Sticker | None:
     """The smallest size that serves. A file may be anything: the worker finds out by decoding."""
     if message.photo:
         side = PHOTO_SIDE if for_card else _VISION_SIDE
@@ -126,9 +158,20 @@ def picture_of(message: Message, for_card: bool) -> Picture | None:
     return message.animation.thumbnail if message.animation else message.document
 
 
-def destination_of(message: MaybeInaccessibleMessage) -> Destination:
-    # An ordinary chain of replies has a thread id too, and sending that back fails.
-    thread = None
-    if isinstance(message, Message) and message.is_topic_message:
+def picture_of(message: Message | ExternalReplyInfo, for_card: bool) -> Picture | None:
+    if not (file := _file_of(message, for_card)):
+        return None
+    return Picture(file.file_id, file.file_size or 0, bool(message.has_media_spoiler))
+
+
+def destination_of(message: MaybeInaccessibleMessage, user: User | None) -> Destination:
+    """Where to answer `user`, who sent the message or pressed one of its buttons."""
+    thread, topic = None, None
+    if isinstance(message, Message) and message.direct_messages_topic:
+        topic = message.direct_messages_topic.topic_id
+    elif message.chat.is_direct_messages and user:
+        topic = user.id  # an old message comes without its topic, which has its subscriber's id
+    elif isinstance(message, Message) and message.is_topic_message:
+        # An ordinary chain of replies has a thread id too, and sending that back fails.
         thread = message.message_thread_id
-    return Destination(message.chat.id, message.message_id, thread)
+    return Destination(message.chat.id, message.message_id, thread, topic)

@@ -16,11 +16,18 @@ from telegram import Chat, Update
 from bot.service import keep_running
 from bot.telegram.connection import UPDATE_KINDS, until_answered
 from bot.telegram.intake import Intake
+from bot.telegram.keyboards import Action
 from bot.telegram.turn import Front
 
 _POLL_SECONDS = 5
 _DUTY, _DUTY_SECONDS = "polling", _POLL_SECONDS + 3
-_PATIENCE_SECONDS = 0.25
+# Asked for the same offset any sooner, Telegram gives only the first update, which is the slow one.
+_PATIENCE_SECONDS = 0.55
+
+
+def _erases(update: Update) -> bool:
+    query = update.callback_query
+    return bool(query and query.data and query.data.startswith(Action.FORGET))
 
 
 class Poller:
@@ -43,9 +50,9 @@ class Poller:
             with suppress(RedisError):
                 await self._duties.take(_DUTY, self._name, 0)
 
-    async def _handle_after(self, earlier: asyncio.Task[None] | None, update: Update) -> None:
-        if earlier:
-            await earlier
+    async def _handle_after(self, earlier: list[asyncio.Task[None]], update: Update) -> None:
+        for task in earlier:
+            await task
         await self._intake.take(update)
 
     async def _fetch(self) -> list[dict[str, Any]]:
@@ -59,14 +66,18 @@ class Poller:
         )
 
     async def _step(self) -> None:
-        """Each chat's updates are handled in order, and a slow one holds up no other chat."""
+        """Each chat's updates are handled in order, and a slow one holds up no other chat.
+
+        An erasure waits for every chat, so that nothing asked for before it is stored after it.
+        """
         updates = await until_answered(self._fetch)
         latest: dict[Chat | None, asyncio.Task[None]] = {}
         tasks = {}
         for update in filter(None, map(self._intake.read, updates)):
             chat, id_ = update.effective_chat, update.update_id
+            earlier = [task for other, task in latest.items() if other == chat or _erases(update)]
             tasks[id_] = latest[chat] = self._tasks.get(id_) or asyncio.create_task(
-                self._handle_after(latest.get(chat), update)
+                self._handle_after(earlier, update)
             )
         self._tasks = tasks
         if tasks:  # Telegram answers at once while any is unconfirmed, so this also sets the pace

@@ -13,6 +13,7 @@ from bot.settings import Settings
 from bot.telegram.background import Background
 from bot.telegram.connection import create_bot, until_answered
 from bot.telegram.delivery import Delivery
+from bot.telegram.fetching import Fetcher
 from bot.telegram.handlers import publish_menus
 from bot.telegram.intake import Intake
 from bot.telegram.polling import Poller
@@ -27,7 +28,7 @@ log = logging.getLogger(__name__)
 class TelegramBot:
     def __init__(self, service: Service, settings: Settings) -> None:
         bot = create_bot(settings)
-        self._front = Front(service, bot, Background(), settings.chats)
+        self._front = Front(service, bot, Background(), Fetcher(service, bot), settings.chats)
         self._intake = Intake(self._front)
         self._webhook = Webhook(bot, self._intake, settings) if settings.webhook_url else None
         self._connected = asyncio.Event()
@@ -36,21 +37,23 @@ class TelegramBot:
         return [self._webhook.route()] if self._webhook else []
 
     async def send(self) -> None:
-        """Runs until it is cancelled."""
+        """Sends replies and downloads pictures, until it is cancelled."""
         application, bot = self._intake.application, self._front.bot
-        delivery = Delivery(self._front.service, bot)
+        delivery, fetcher = Delivery(self._front.service, bot), self._front.fetcher
         try:
             await until_answered(application.initialize)
-            async with aclosing(self._front.background), aclosing(delivery):
+            async with aclosing(self._front.background), aclosing(delivery), aclosing(fetcher):
                 self._front.background.start(publish_menus(bot))
                 self._connected.set()
-                await keep_running(delivery.step)
+                async with asyncio.TaskGroup() as loops:
+                    loops.create_task(keep_running(fetcher.step))
+                    await keep_running(delivery.step)
         finally:
             await application.shutdown()
             await bot.shutdown()
 
     async def listen(self) -> None:
-        """Likewise."""
+        """Takes updates, until it is cancelled."""
         await self._connected.wait()
         if self._webhook:
             await self._webhook.register()

@@ -1,49 +1,27 @@
 """One message or button press: who it is from, where, and the ways to answer it."""
 
-import asyncio
 import time
 from collections import deque
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import TypeVar
 
 from telegram import Bot, Chat, ChatMember, ForceReply, InlineKeyboardMarkup, User
 from telegram.constants import ChatAction, ChatType
-from telegram.error import BadRequest, RetryAfter, TelegramError
+from telegram.error import TelegramError
 
 from bot.language import CHINESE, language_of, translate_rows
 from bot.service import Service
 from bot.telegram.background import Background
-from bot.telegram.connection import seconds_to_wait
+from bot.telegram.fetching import Fetcher
 from poetcore.errors import InputError
-from poetcore.request import MAX_PHOTO_BYTES, PHOTO_TOO_LARGE, Request
+from poetcore.request import Request
 from poetcore.text import Text
 from worker.jobs import Destination, Origin
 from worker.store.chats import ChatSettings
 
 LONG_WAIT_SECONDS = 4  # a typing indicator lasts five
 _TYPING_A_SECOND = 20  # in all chats
-_FETCH_ATTEMPTS, _FETCH_PATIENCE_SECONDS = 3, 5
-
-T = TypeVar("T")
-
-
-async def _fetched(call: Callable[[], Awaitable[T]]) -> T:
-    for attempt in range(_FETCH_ATTEMPTS):
-        try:
-            return await call()
-        except BadRequest as error:
-            if "too big" in error.message:
-                raise InputError(PHOTO_TOO_LARGE) from error
-            break
-        except RetryAfter as error:
-            if seconds_to_wait(error) > _FETCH_PATIENCE_SECONDS:
-                break
-            await asyncio.sleep(seconds_to_wait(error))
-        except TelegramError:
-            await asyncio.sleep(0.3 * attempt)
-    raise InputError("I could not download the picture. Please send it again.")
 
 
 @dataclass(frozen=True)
@@ -53,6 +31,7 @@ class Front:
     service: Service
     bot: Bot
     background: Background
+    fetcher: Fetcher
     allowed_chats: Collection[int]  # none means any
     typing_times: deque[float] = field(default_factory=lambda: deque(maxlen=_TYPING_A_SECOND))
 
@@ -64,7 +43,10 @@ class Front:
         user: User | None,
         sender_chat: Chat | None = None,
     ) -> "Turn":
-        settings = await self.service.chats.settings(self.service.chat_key(chat.id))
+        place = self.service.chat_key(chat.id)
+        if to.topic_id:  # subscribers share a channel's direct messages, but see only their own
+            place = self.service.queue.keyed_hash("topic", chat.id, to.topic_id)
+        settings = await self.service.chats.settings(place)
         # Anonymous admins of every group share one stand-in user, whose language is not given.
         sender, tag = sender_chat or user or chat, user and user.language_code
         return Turn(self, key, chat, to, sender.id, language_of(tag) if tag else CHINESE, settings)
@@ -110,13 +92,16 @@ class Turn:
             raise InputError(Text(message, id=self.chat.id))
 
     async def require_admin(self) -> None:
-        if self.sender == self.chat.id:  # a private chat, or an admin speaking as the group
+        # A private chat, an admin speaking as the group, or a subscriber's own direct messages.
+        if self.sender == self.chat.id or self.to.topic_id:
             return
-        with suppress(TelegramError):
+        try:
             member = await self.front.bot.get_chat_member(self.chat.id, self.sender)
-            if member.status in (ChatMember.ADMINISTRATOR, ChatMember.OWNER):
-                return
-        raise InputError("Only the group's admins can do that.")
+        except TelegramError as error:
+            message = "Telegram did not tell me whether you are an admin. Please try again."
+            raise InputError(Text(message)) from error
+        if member.status not in (ChatMember.ADMINISTRATOR, ChatMember.OWNER):
+            raise InputError("Only the group's admins can do that.")
 
     async def say(
         self, *rows: str, markup: InlineKeyboardMarkup | ForceReply | None = None
@@ -133,36 +118,33 @@ class Turn:
                 )
 
         shown, now = self.front.typing_times, time.monotonic()
-        if len(shown) < _TYPING_A_SECOND or now > shown[0] + 1:  # it too can draw a 429
+        has_room = len(shown) < _TYPING_A_SECOND or now > shown[0] + 1  # it too can draw a 429
+        if has_room and not self.to.topic_id:  # the call cannot name a topic of direct messages
             shown.append(now)
             self.front.background.start(show())
 
-    async def expect_download(self) -> None:
-        """A request that would be refused is refused before its picture is fetched."""
-        await self.service.queue.require_room(self.origin)
-        self._show_typing()
-
-    @asynccontextmanager
-    async def downloaded(self, file_id: str) -> AsyncIterator[bytes]:
-        """The bytes count against the budget until the block ends."""
-        file = await _fetched(lambda: self.front.bot.get_file(file_id))
-        if (size := file.file_size or MAX_PHOTO_BYTES) > MAX_PHOTO_BYTES:
-            raise InputError(PHOTO_TOO_LARGE)
-        async with self.service.memory.holding(size):
-            yield bytes(await _fetched(lambda: file.download_as_bytearray(read_timeout=20)))
-
     async def submit(
-        self, request: Request, file_id: str = "", hold: float = 0, source: str = ""
+        self,
+        request: Request,
+        file_id: str = "",
+        *,
+        spoiler: bool = False,
+        hold: float = 0,
+        source: str = "",
     ) -> None:
+        """Store the job. Its picture is downloaded afterwards, unless nothing needs it."""
         origin = replace(
             self.origin,
             from_photo=bool(file_id),
             file_id=file_id,
+            spoiler=spoiler,
+            download=bool(file_id) and (self.wants_card or not request.themes),
             source="" if source == self.person else source,
         )
         if await self.service.submit(self.key, request, origin, hold):
-            if not request.photo:
-                self._show_typing()
+            if origin.download:
+                self.front.fetcher.wake(hold)
+            self._show_typing()
             self.front.background.later(LONG_WAIT_SECONDS, self._tell_place)
 
     async def _tell_place(self) -> None:

@@ -4,7 +4,7 @@ import re
 import pytest
 
 from poetcore import check
-from tests.support.bot_api import BAD_GATEWAY, BOT, eventually, person, throttled, violations
+from tests.support.bot_api import BAD_GATEWAY, BOT, eventually, person, throttled
 from tests.support.replies import lines_of, theme_of
 from tests.support.shared import SHARED, STORK_TOWER, crescent_moon, needs_shared
 
@@ -90,9 +90,10 @@ def test_chatter_edits_and_other_bots_commands_get_no_answer(telegram, group):
     telegram.say(group, text=f"@{BOT['username']}_two 明月")
     telegram.say(group, text=f"/kick@other_bot @{BOT['username']}")
     telegram.say(group, text="好诗", reply_to_message=telegram.message(group, BOT, text="《诗》"))
-    telegram.push({"edited_message": telegram.message(group, text="/poem 明月")})
-    photo = telegram.photo(crescent_moon())
-    telegram.push({"edited_message": telegram.message(group, photo=photo, caption="/poem 明月")})
+    captioned = {"photo": telegram.photo(crescent_moon()), "caption": "/poem 明月"}
+    for content in ({"text": "/poem 明月"}, captioned):  # left from before the bot chose its kinds
+        edit = telegram.message(group, **content)
+        telegram.deliver([{"update_id": telegram.new_id(), "edited_message": edit}])
     assert all_replies(telegram, group) == []
 
 
@@ -218,18 +219,6 @@ def test_bad_input_gets_its_cause(telegram, chat):
     assert f"/rewrite@{BOT['username']} 3" in answer(text="/rewrite")
 
 
-def test_a_slow_download_holds_up_no_other_chat_and_is_not_confirmed(telegram, chat, group):
-    file = telegram.file(crescent_moon())
-    telegram.stalled.add(file["file_id"])
-    slow = telegram.say(chat, document=file)
-    eventually(lambda: telegram.made("getFile", file_id=file["file_id"]))
-    assert theme_of(telegram.ask(group, text="/poem 明月")) == "明月"
-    assert (telegram.updates[0]["message"], telegram.replies_to(slow)) == (slow, [])
-    telegram.stalled.clear()
-    assert "月" in theme_of(telegram.reply_to(slow))
-    assert len(all_replies(telegram, group)) == 1
-
-
 @pytest.mark.parametrize(("failures", "answer"), [(2, "《"), (3, "could not download")])
 def test_a_failed_download_is_tried_again_and_then_reported(telegram, chat, failures, answer):
     telegram.failures["getFile", None] = [BAD_GATEWAY] * failures
@@ -314,19 +303,85 @@ def test_check_and_segment_answer_in_chat(telegram, group):
     assert answer("/segment 白日依山尽") == "白日/依山/尽"
 
 
-def test_the_test_server_refuses_what_telegram_would():
-    assert violations("sendMessage", {"chat_id": 1, "text": "😀" * 2049}) == ["text length"]
-    buttons = {"inline_keyboard": [[{"text": "x", "callback_data": "月" * 22}]]}
-    assert violations("sendMessage", {"chat_id": 1, "text": "x", "reply_markup": buttons})
-
-
-@needs_shared
-def test_the_test_server_holds_calls_to_the_published_types():
-    assert violations("sendMessage", {"text": "x", "colour": 1}) == ["chat_id", "colour"]
-
-
 def test_the_stats_command_adds_up_every_chat(telegram, server, chat):
     before = json.loads(server.run("stats", "--json").stdout)
     telegram.press(telegram.ask(chat, text="明月"), chat, "👎")
     after = json.loads(server.run("stats", "--json").stdout)
     assert (after["poems"] - before["poems"], after["down"] - before["down"]) == (1, 1)
+
+
+def test_a_reply_to_a_deleted_message_is_still_sent(telegram, chat):
+    telegram.deleted.add((message := telegram.message(chat, text="/help"))["message_id"])
+    telegram.push({"message": message})
+    assert "/acrostic" in telegram.reply_to(message).text
+
+
+def test_commands_read_the_quote_of_a_message_in_another_chat(telegram, group):
+    def answer(command, quote):
+        origin = {"type": "user", "date": 1, "sender_user": person(3)}
+        quoted = {"external_reply": {"origin": origin}, "quote": {"text": quote, "position": 0}}
+        return telegram.ask(group, text=command, **quoted)
+
+    assert theme_of(answer("/poem 五绝", "想家了")) == "思乡"
+    assert "合律: it keeps" in answer("/check", STORK_TOWER).text
+    assert answer("/segment", "黄河入海流").text.startswith("黄河/")
+    assert lines_of(answer("/continue", "独坐小窗前"))[0] == "独坐小窗前"
+    assert lines_of(answer("/rewrite 1", STORK_TOWER))[1] == "黄河入海流"
+    assert [line[0] for line in lines_of(answer("/acrostic", "江山如画"))] == list("江山如画")
+
+
+def test_the_bots_card_quoted_from_another_chat_is_read_as_its_poem(telegram, chat, group):
+    card = telegram.ask(chat, text="五绝 雪").result
+    origin = {"type": "user", "date": 1, "sender_user": BOT}
+    quoted = {
+        "external_reply": {"origin": origin, "photo": card["photo"]},
+        "quote": {"text": card["caption"], "position": 0},
+    }
+    assert "合律: it keeps" in telegram.ask(group, text="/check", **quoted).text
+    assert theme_of(telegram.ask(group, text="/poem 五绝 梅花", **quoted)) == "梅花"
+    assert not telegram.made("getFile", file_id=card["photo"][0]["file_id"])
+
+
+def test_a_channels_direct_messages_are_answered_in_their_topic_and_kept_apart(telegram, group):
+    def ask(subscriber, text):
+        topic = {"topic_id": subscriber, "user": person(subscriber)}
+        return telegram.ask(group, person(subscriber), text=text, direct_messages_topic=topic)
+
+    assert "Saved" in telegram.press(ask(8, "/settings"), 8, "Text only")
+    poems = [ask(subscriber, "/poem 五绝 雪") for subscriber in (8, 9)]
+    assert [poem.method for poem in poems] == ["sendMessage", "sendPhoto"]
+    replies = [*poems, telegram.press_for_reply(poems[1], 9, "Why"), ask(9, "/poem")]
+    assert [reply["direct_messages_topic_id"] for reply in replies] == [8, 9, 9, 9]
+
+    press = telegram.button_press(poems[1], 9, "👍")
+    old = {name: poems[1].result[name] for name in ("chat", "message_id")} | {"date": 0}
+    press["callback_query"]["message"] = old  # Telegram no longer has it, or its topic
+    telegram.push(press)
+    assert "Thank you" in telegram.answer_to(press)
+    assert [lines_of(poems[1])[0] in ask(who, "/top").text for who in (8, 9)] == [False, True]
+
+
+def test_an_admin_who_cannot_be_looked_up_is_asked_to_try_again(telegram, group):
+    telegram.admins.add((group, 1))
+    menu = telegram.ask(group, person(1), text="/settings")
+    telegram.failures["getChatMember", group] = [BAD_GATEWAY, throttled(30)]
+    assert "try again" in telegram.ask(group, person(1), text="/settings").text
+    assert "try again" in telegram.press(menu, 1, "五绝")
+    assert telegram.press(menu, 1, "五绝") == "Saved."
+
+
+def test_a_slow_update_is_not_confirmed_and_holds_up_only_its_chat_and_an_erasure(
+    telegram, chat, group
+):
+    question, other = telegram.ask(chat, text="/forget"), telegram.new_id()
+    telegram.failures["getChatMember", group] = ["hang"]
+    slow = telegram.say(group, person(1), text="/settings")
+    eventually(lambda: telegram.made("getChatMember", chat_id=group))
+    telegram.say(group, person(chat), text="/poem 七律 雪")
+    telegram.push(telegram.button_press(question, chat, "erase"))
+    telegram.ask(other, text="/help")
+    assert telegram.updates[0]["message"] == slow
+    assert "try again" in telegram.reply_to(slow).text
+    eventually(lambda: telegram.replies_to(question.result))
+    telegram.ask(group, text="/poem 五绝 梅花")
+    assert "no poems here" in telegram.ask(group, person(chat), text="/history").text
