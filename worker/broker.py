@@ -48,6 +48,7 @@ def create_app(settings: WorkerSettings, *, publishing: bool) -> Celery:
         task_time_limit=TIME_LIMIT_SECONDS,
         task_acks_late=True,
         task_reject_on_worker_lost=True,  # a job that kills its process is stopped by its attempts
+        worker_consumer="worker.consumer:Consumer",
         worker_prefetch_multiplier=1,
         worker_concurrency=settings.concurrency,
         worker_proc_alive_timeout=DAY_SECONDS,  # a child loads the model before it reports

@@ -25,6 +25,7 @@ from redis.exceptions import OutOfMemoryError, RedisError
 from poetcore.bundle import Bundle
 from poetcore.cards import DEFAULT_FONT
 from poetcore.errors import InputError
+from worker.store.folder import why_redis_stopped
 
 EffortName = Literal["fast", "default", "best"]
 _MAX_SOCKET_PATH = 100  # bytes; the kernel allows few more
@@ -112,6 +113,8 @@ class WorkerSettings(BaseModel):
     def redis_trouble(self, error: Exception) -> str:
         if isinstance(error, OutOfMemoryError):
             return "Redis is full. Raise its maxmemory, or export and delete poems."
+        if not self.redis_url and (cause := why_redis_stopped(self.data_dir)):
+            return cause
         hint = "Check REDIS_URL." if self.redis_url else "Is `poetbot serve` running?"
         return f"Redis does not answer ({error}) {hint}"
 

@@ -1,13 +1,15 @@
 """How the latest front end was started, for a command that may run with other settings."""
 
 import json
-from contextlib import suppress
 from typing import NamedTuple
 
 from redis.asyncio import Redis
-from redis.exceptions import OutOfMemoryError
+
+from worker.store.scripts import EVEN_IF_FULL
 
 _SITE = "poetbot:site"
+# A front end must start on a full Redis, for poems to be deleted.
+_RECORD = f"{EVEN_IF_FULL} redis.call('SET', KEYS[1], ARGV[1])"
 
 
 class Site(NamedTuple):
@@ -16,8 +18,7 @@ class Site(NamedTuple):
 
 
 async def record_site(redis: Redis, site: Site) -> None:
-    with suppress(OutOfMemoryError):  # a front end must start, for poems to be deleted
-        await redis.set(_SITE, json.dumps(site))
+    await redis.register_script(_RECORD)([_SITE], [json.dumps(site)])
 
 
 async def recorded_site(redis: Redis) -> Site | None:
