@@ -20,9 +20,11 @@ from bot.service import Service
 from bot.settings import Settings
 from bot.supervisor import private_redis, supervised
 from bot.web.app import create_web_app
+from bot.web.visitors import Visitors
 from poetcore.bundle import Bundle
 from poetcore.errors import InputError
 from poetcore.reading.reader import Reader
+from worker.store.addresses import Addresses
 from worker.store.queue import Queue, connect
 from worker.store.site import Site, record_site
 from worker.store.upkeep import risks
@@ -50,11 +52,11 @@ def _local_url(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
-async def _open_queue(redis: Redis, places: int) -> Queue:
+async def _open_queue(redis: Redis, settings: Settings) -> Queue:
     end = time.monotonic() + _REDIS_START_SECONDS
     while True:
         try:
-            return await Queue.open(redis, places)
+            return await Queue.open(redis, settings.queue_limit, settings.web_poems)
         except BusyLoadingError:
             pass  # a large append-only file takes as long as it takes
         except RedisError as error:
@@ -83,13 +85,14 @@ async def _run(settings: Settings, with_worker: bool) -> None:
             await stack.enter_async_context(private_redis(settings))
             log.info("Poems and votes are kept in %s", settings.data_dir)
         redis = await stack.enter_async_context(connect(settings.store_url))
-        service = Service(redis, await _open_queue(redis, settings.queue_limit), reader, settings)
+        service = Service(redis, await _open_queue(redis, settings), reader, settings)
         for risk in await risks(redis):
             log.warning(risk)
         given = settings.admin_token
         token = given.get_secret_value() if given else await service.queue.admin_token()
         hide(token)
-        app = create_web_app(service, token, settings.behind_proxy)
+        addresses = Addresses(redis, settings.address_poems, settings.address_visitors)
+        app = create_web_app(service, Visitors(service.queue, addresses, settings), token, settings)
 
         loops, telegram = await stack.enter_async_context(asyncio.TaskGroup()), None
         loops.create_task(service.run())

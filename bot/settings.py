@@ -4,7 +4,7 @@ import hmac
 import re
 from urllib.parse import parse_qs, unquote, urlsplit
 
-from pydantic import Field, HttpUrl, SecretStr, ValidationError, field_validator
+from pydantic import Field, HttpUrl, IPvAnyNetwork, SecretStr, ValidationError, field_validator
 
 from bot.environment import read_variables
 from poetcore.errors import InputError
@@ -23,19 +23,33 @@ class Settings(WorkerSettings):
     send_speed: float = Field(default=1, gt=0, alias="POETBOT_SEND_SPEED")
     queue_limit: int = Field(default=MAX_OPEN_JOBS, ge=1, alias="POETBOT_QUEUE_LIMIT")
     rewrite_minutes: float = Field(default=60, gt=0, alias="POETBOT_REWRITE_MINUTES")
-    behind_proxy: bool = Field(default=False, alias="POETBOT_BEHIND_PROXY")
+    web_poems: int = Field(default=100_000, ge=0, alias="POETBOT_WEB_POEMS")
+    address_poems: int = Field(default=600, ge=0, alias="POETBOT_ADDRESS_POEMS")
+    address_visitors: int = Field(default=4, ge=0, alias="POETBOT_ADDRESS_VISITORS")
+    behind_proxy: bool | None = Field(default=None, alias="POETBOT_BEHIND_PROXY")
+    proxies: tuple[IPvAnyNetwork, ...] = Field(default=(), alias="POETBOT_PROXIES")
+    hosts: frozenset[str] = Field(default=frozenset(), alias="POETBOT_HOSTS")
     host: str = Field(default="127.0.0.1", alias="POETBOT_HOST")
     port: int = Field(default=8080, ge=0, le=65535, alias="POETBOT_PORT")
     admin_token: SecretStr | None = Field(default=None, alias="POETBOT_ADMIN_TOKEN")
     chats: frozenset[int] = Field(default=frozenset(), alias="POETBOT_CHATS")
 
-    @field_validator("chats", mode="before")
+    @field_validator("chats", "hosts", "proxies", mode="before")
     @classmethod
     def _split(cls, listed: object) -> object:
         if not isinstance(listed, str):
             return listed
         # With no id in it, it must fail: an empty list would open the bot to everyone.
         return re.findall(r"[^\s,，;\[\]]+", listed) or [listed]
+
+    @field_validator("hosts")
+    @classmethod
+    def _as_browsers_send(cls, hosts: frozenset[str]) -> frozenset[str]:
+        """Each may be given with a scheme or a port, in capitals, or in Chinese."""
+        if any("*" in host for host in hosts):
+            raise ValueError("name each host, with no *")
+        urls = (HttpUrl(host if "://" in host else f"http://{host}") for host in hosts)
+        return frozenset(str(url.host).removesuffix(".") for url in urls)
 
     @field_validator("admin_token", "telegram_bot_token", mode="before")
     @classmethod
@@ -73,6 +87,11 @@ class Settings(WorkerSettings):
         """The setting may be the site's address, or the webhook's own."""
         site = str(self.webhook_url or "").rstrip("/").removesuffix(WEBHOOK_PATH)
         return site and site + WEBHOOK_PATH
+
+    @property
+    def public_hosts(self) -> frozenset[str]:
+        """The names that the operator has given the site."""
+        return self.hosts | ({str(self.webhook_url.host)} if self.webhook_url else set())
 
     @property
     def webhook_secret(self) -> str:

@@ -2,9 +2,7 @@
 
 import math
 import secrets
-from contextlib import suppress
 from dataclasses import asdict, replace
-from ipaddress import ip_address
 
 from aiohttp import web
 
@@ -12,6 +10,7 @@ from bot import texts
 from bot.language import language_of, translate
 from bot.service import Service
 from bot.web.bodies import AgainBody, PoemBody, TextBody, Uploads, VoteBody, json_body
+from bot.web.visitors import Visitors
 from poetcore.errors import InputError
 from poetcore.reading.pasted import read_poem, read_verse
 from poetcore.request import Request, read_photo
@@ -20,7 +19,6 @@ from worker.jobs import WEB_SCOPE, Origin, Outcome
 
 MAX_WAIT_SECONDS = 60
 POEM_PATH = "/api/poems/{id:[A-Za-z0-9_-]+}"
-VISITOR_COOKIE = "visitor"
 
 
 def language_in(request: web.Request) -> str:
@@ -45,8 +43,8 @@ def _on_the_web(outcome: Outcome | None) -> Outcome:
 
 
 class Api:
-    def __init__(self, service: Service, behind_proxy: bool) -> None:
-        self._service, self._behind_proxy = service, behind_proxy
+    def __init__(self, service: Service, visitors: Visitors) -> None:
+        self._service, self._visitors = service, visitors
         self._uploads = Uploads(service.memory)
 
     def routes(self) -> list[web.RouteDef]:
@@ -63,25 +61,13 @@ class Api:
     async def _outcome(self, request: web.Request) -> Outcome:
         return _on_the_web(await self._service.queue.outcome(request.match_info["id"]))
 
-    def _address(self, request: web.Request) -> str:
-        """A proxy adds the client's last. One customer has a whole /64 of IPv6."""
-        address = ip_address(request.remote or "::1")
-        if self._behind_proxy or address.is_loopback:
-            forwarded = ",".join(request.headers.getall("X-Forwarded-For", []))
-            with suppress(ValueError):
-                address = ip_address(forwarded.rpartition(",")[2].strip())
-        address = getattr(address, "ipv4_mapped", None) or address
-        return self._service.queue.keyed_hash("address", address.packed[:8].hex())
-
     async def _accept(
         self, request: web.Request, wanted: Request, card: bool, from_photo: bool
     ) -> web.Response:
-        """A browser is known by the page's cookie, and any other client by its address."""
-        address, language = self._address(request), language_in(request)
-        visitor = ascii(request.cookies.get(VISITOR_COOKIE) or address)
-        author = self._service.queue.keyed_hash("visitor", visitor)
-        origin = Origin(WEB_SCOPE, "web", author, language, card, from_photo, address=address)
-        await self._service.submit(id_ := secrets.token_hex(15), wanted, origin)
+        language = language_in(request)
+        async with self._visitors.asking(request) as (author, address):
+            origin = Origin(WEB_SCOPE, "web", author, language, card, from_photo, address=address)
+            await self._service.submit(id_ := secrets.token_hex(15), wanted, origin)
         return web.json_response({"id": id_}, status=202, headers={"Location": f"/api/poems/{id_}"})
 
     async def _submit(self, request: web.Request) -> web.Response:

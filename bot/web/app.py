@@ -1,6 +1,5 @@
 """The aiohttp application: the page, the probes, and errors as JSON."""
 
-import secrets
 from functools import cache
 from pathlib import Path
 
@@ -12,21 +11,24 @@ from redis.exceptions import RedisError
 
 from bot.language import translate
 from bot.service import Service
+from bot.settings import Settings
 from bot.web.admin import AdminApi
-from bot.web.api import VISITOR_COOKIE, Api, language_in
+from bot.web.api import Api, language_in
 from bot.web.bodies import MAX_UPLOAD_BYTES
 from bot.web.metrics import Metrics
+from bot.web.sites import own_site_only
+from bot.web.visitors import TooFastError, Visitors
 from poetcore.errors import InputError
 from poetcore.request import PHOTO_TOO_LARGE
 from poetcore.text import Text
 from worker.jobs import BusyError, TooManyError
 
 _STATIC = Path(__file__).parent / "static"
-_YEAR = 365 * 24 * 3600
+_DAMAGED = Text("The body is damaged: it does not match its Content-Encoding or its length.")
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src blob: data:; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
-    "Referrer-Policy": "no-referrer",
+    "Referrer-Policy": "same-origin",  # with no-referrer, a browser may hide our own Origin
 }
 
 
@@ -37,22 +39,31 @@ def _openapi() -> object:
 
 @web.middleware
 async def _errors_as_json(request: web.Request, handler: Handler) -> web.StreamResponse:
+    wait = 5
     try:
         return await handler(request)
     except InputError as error:
         status, message = 400, Text.of(error)
+    except TooFastError as error:
+        status, message, wait = 429, Text.of(error), error.seconds
     except BusyError as error:
         status, message = 429 if isinstance(error, TooManyError) else 503, Text.of(error)
     except RedisError:
         status, message = 503, Text("The store is not answering. Please try again shortly.")
+    except web.RequestPayloadError:
+        status, message = 400, _DAMAGED
     except web.HTTPRequestEntityTooLarge:
         is_upload = request.content_type == "multipart/form-data"
         status, message = 413, PHOTO_TOO_LARGE if is_upload else Text("The text is too long.")
     except web.HTTPClientError as error:
         status, message = error.status, Text(error.text or error.reason)
-    headers = {"Retry-After": "5"} if status in (429, 503) else None
+    headers = {"Retry-After": str(wait)} if status in (429, 503) else None
     body = {"error": translate(message, language_in(request))}
-    return web.json_response(body, status=status, headers=headers)
+    response = web.json_response(body, status=status, headers=headers)
+    if request.content.exception():  # aiohttp would read on, log a fault and drop the connection
+        request.content.feed_eof()
+        response.force_close()
+    return response
 
 
 async def _add_headers(_: web.Request, response: web.StreamResponse) -> None:
@@ -60,17 +71,13 @@ async def _add_headers(_: web.Request, response: web.StreamResponse) -> None:
 
 
 def create_web_app(
-    service: Service, admin_token: str, behind_proxy: bool = False
+    service: Service, visitors: Visitors, admin_token: str, settings: Settings
 ) -> web.Application:
     admin = AdminApi(service, admin_token)
 
     async def page(request: web.Request) -> web.FileResponse:
         response = web.FileResponse(_STATIC / "index.html")
-        if VISITOR_COOKIE not in request.cookies:
-            visitor = secrets.token_urlsafe(15)
-            response.set_cookie(
-                VISITOR_COOKIE, visitor, max_age=_YEAR, httponly=True, samesite="Lax"
-            )
+        visitors.give_cookie(request, response)
         return response
 
     async def dashboard(_: web.Request) -> web.FileResponse:
@@ -94,7 +101,9 @@ def create_web_app(
         body = generate_latest(Metrics(await service.queue.load(), figures))
         return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
 
-    app = web.Application(middlewares=[_errors_as_json], client_max_size=MAX_UPLOAD_BYTES)
+    app = web.Application(
+        middlewares=[_errors_as_json, own_site_only(settings)], client_max_size=MAX_UPLOAD_BYTES
+    )
     app.on_response_prepare.append(_add_headers)
     app.add_routes(
         [
@@ -105,7 +114,7 @@ def create_web_app(
             web.get("/healthz", healthy),
             web.get("/readyz", ready),
             web.get("/metrics", metrics),
-            *Api(service, behind_proxy).routes(),
+            *Api(service, visitors).routes(),
             *admin.routes(),
         ]
     )

@@ -7,7 +7,7 @@ from typing import Annotated, TypeVar
 
 from aiohttp import web
 from aiohttp.http_exceptions import HttpProcessingError
-from pydantic import BaseModel, Field, StrictInt, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, StrictInt, ValidationError
 
 from bot.budget import Budget, PictureMemory
 from poetcore.errors import InputError
@@ -24,7 +24,11 @@ Body = TypeVar("Body", bound=BaseModel)
 Seed = Annotated[int, Field(lt=2**63)]
 
 
-class PoemBody(BaseModel):
+class _Body(BaseModel):
+    model_config = ConfigDict(extra="forbid")  # a misspelt option would be dropped unseen
+
+
+class PoemBody(_Body):
     """But for the first two, the fields are named as `Request.of` names them."""
 
     theme: str | None = None
@@ -40,7 +44,7 @@ class PoemBody(BaseModel):
     script: str | None = None
 
 
-class AgainBody(BaseModel):
+class AgainBody(_Body):
     """But for the first, as `Request.again` names them."""
 
     card: bool = False
@@ -51,12 +55,12 @@ class AgainBody(BaseModel):
     seed: Seed | None = None
 
 
-class VoteBody(BaseModel):
+class VoteBody(_Body):
     value: Annotated[StrictInt, Field(ge=-1, le=1)]
     reason: Reason | None = None
 
 
-class TextBody(BaseModel):
+class TextBody(_Body):
     text: str
     book: str = DEFAULT_BOOK
 
@@ -67,6 +71,11 @@ def _validated(model: type[Body], data: bytes | dict[str, object]) -> Body:
             return model.model_validate_json(data.removeprefix(b"\xef\xbb\xbf") or b"{}")
         return model.model_validate(data)
     except ValidationError as error:
+        for found in error.errors():
+            if found["type"] == "extra_forbidden":
+                name, fields = str(found["loc"][0])[:40], ", ".join(model.model_fields)
+                message = "There is no field {name}. The fields are {fields}."
+                raise InputError(Text(message, name=name, fields=fields)) from error
         wrong = (": ".join([*map(str, found["loc"]), found["msg"]]) for found in error.errors())
         raise InputError("; ".join(wrong) + ".") from error
 
@@ -105,7 +114,9 @@ class Uploads:
             photo = fields.pop("photo", None)
             body = _validated(model, {name: value for name, value in fields.items() if value != ""})
             async with self._memory.holding(size):
-                yield body, _bytes_of(photo)
+                if (data := _bytes_of(photo)) and len(data) > MAX_PHOTO_BYTES:
+                    raise web.HTTPRequestEntityTooLarge(MAX_PHOTO_BYTES, len(data))
+                yield body, data
 
 
 def _bytes_of(photo: object) -> bytes | None:

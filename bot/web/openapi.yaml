@@ -4,7 +4,7 @@ info:
   version: 0.1.0
   description: >-
     Classical Chinese poems from words or a photo. Messages are in Chinese where Accept-Language
-    begins with zh, and otherwise in English.
+    begins with zh, and otherwise in English. A field that a body does not list here is refused.
 paths:
   /api/poems:
     post:
@@ -12,10 +12,11 @@ paths:
       requestBody:
         content:
           application/json:
-            schema: { $ref: "#/components/schemas/PoemBody" }
+            schema: { $ref: "#/components/schemas/PoemBody", unevaluatedProperties: false }
           multipart/form-data:
             schema:
               allOf: [$ref: "#/components/schemas/PoemBody", $ref: "#/components/schemas/Photo"]
+              unevaluatedProperties: false
       responses:
         "202": { $ref: "#/components/responses/Accepted" }
         default: &error { $ref: "#/components/responses/Error" }
@@ -59,10 +60,11 @@ paths:
       requestBody:
         content:
           application/json:
-            schema: { $ref: "#/components/schemas/AgainBody" }
+            schema: { $ref: "#/components/schemas/AgainBody", unevaluatedProperties: false }
           multipart/form-data:
             schema:
               allOf: [$ref: "#/components/schemas/AgainBody", $ref: "#/components/schemas/Photo"]
+              unevaluatedProperties: false
       responses:
         "202": { $ref: "#/components/responses/Accepted" }
         default: *error
@@ -158,8 +160,10 @@ components:
           schema: { required: [id], properties: { id: &string { type: string } } }
     Error:
       description: >-
-        400 bad input, 401 wrong token, 404, 408 a stalled upload, 413 too large, 429 too many of this
-        client's jobs are waiting, 503 busy or Redis away. The last two have a Retry-After header.
+        400 bad input, 401 wrong token, 403 another site's request or a foreign Host, 404, 408 a
+        stalled upload, 413 too large, 429 this address has too many jobs waiting or has used its
+        allowance, 503 busy, no room for web poems, or Redis away. The last two have a Retry-After
+        header.
       content:
         application/json:
           schema: { required: [error], properties: { error: *string } }
@@ -194,12 +198,14 @@ components:
     VoteBody:
       type: object
       required: [value]
+      additionalProperties: false
       properties:
         value: { enum: [1, -1, 0], description: 0 takes the vote back }
         reason: { enum: [off_topic, unreadable, dull], description: Only with -1 }
     TextBody:
       type: object
       required: [text]
+      additionalProperties: false
       properties: { text: *string, book: *book }
     Job:
       type: object

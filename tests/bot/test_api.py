@@ -77,7 +77,7 @@ def test_the_description_has_every_route_and_field_and_the_answers_fit_it(server
     openapi_spec_validator.validate(spec)
     routes = {
         (route.method.lower(), route.resource.canonical)
-        for route in create_web_app(Mock(), "token").router.routes()
+        for route in create_web_app(Mock(), Mock(), "token", Mock()).router.routes()
         if route.method != "HEAD"
     }
     pages = {("get", path) for path in ("/", "/dashboard", "/openapi.json", "/static")}

@@ -1,4 +1,7 @@
 import shutil
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from threading import Thread
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -145,6 +148,20 @@ def test_the_dashboard_needs_the_token_and_draws_the_figures(page, server):
     expect(page.locator("#liked-chart .dot").last).to_be_visible()
     expect(page.locator("#tables")).to_contain_text("五绝")
     assert "#" not in page.url
+
+
+def test_a_page_of_another_origin_cannot_ask_for_a_poem(browser, server, tmp_path):
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as other, browser.new_page() as page:
+        Thread(target=other.serve_forever, daemon=True).start()
+        page.goto(f"http://localhost:{other.server_port}")
+        other.shutdown()
+        with page.expect_response("**/api/poems") as posting:
+            page.evaluate(
+                "url => { fetch(url, {method: 'POST', mode: 'no-cors', body: '{}'}) }",
+                f"{server.url}/api/poems",
+            )
+        assert posting.value.status == 403
 
 
 def test_a_file_that_is_no_picture_is_explained(page):

@@ -20,6 +20,7 @@ from worker.settings import WorkerSettings
 POETBOT = str(Path(sys.executable).with_name("poetbot"))
 ADMIN_TOKEN = "admin-secret"
 OURS = ("POETBOT_", "TELEGRAM_", "REDIS_")
+UNLIMITED = {f"POETBOT_{name}": "0" for name in ("WEB_POEMS", "ADDRESS_POEMS", "ADDRESS_VISITORS")}
 BLOCKED = "赌博"
 
 
@@ -71,6 +72,8 @@ class Server:
         folder.mkdir(exist_ok=True)
         (blocklist := folder / "blocked.txt").write_text(BLOCKED, encoding="utf-8")
         settings = {"POETBOT_ADMIN_TOKEN": ADMIN_TOKEN, "POETBOT_BLOCKLIST": blocklist} | settings
+        # Tests and benchmarks ask for many poems from one address, and name others in a header.
+        settings = UNLIMITED | {"POETBOT_BEHIND_PROXY": "true"} | settings
         if telegram:
             settings = {
                 "TELEGRAM_BOT_TOKEN": TOKEN,
