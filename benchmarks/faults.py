@@ -1,6 +1,6 @@
-"""Sends requests and votes while each part of the service is killed and Telegram misbehaves.
+"""Sends requests and votes while the service is killed or stalled and Telegram misbehaves.
 
-.venv/bin/python -m benchmarks.faults [REQUESTS [KILLS_OF_EACH_PART]]
+.venv/bin/python -m benchmarks.faults [REQUESTS [FAULTS_OF_EACH_KIND]]
 """
 
 import asyncio
@@ -9,9 +9,11 @@ import random
 import socket
 import sys
 import tempfile
+import threading
 import time
 from collections import Counter
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -23,12 +25,14 @@ from tests.support.recount import counters, recount, stored
 from tests.support.server import Server, gone
 from tests.support.shared import crescent_moon
 from worker.store import layout
+from worker.store.claims import LEASE_SECONDS
 from worker.store.queue import connect
 
-PARTS = ("pool", "worker", "front end", "redis")
+PARTS = ("pool", "worker", "front end", "redis", "stalled worker")
 RECOVERY_SECONDS = 60
 _THEMES = ("明月", "雪", "思乡", "梅花", "秋风", "送别")
 _PATIENCE_SECONDS = 180
+_STALL_SECONDS = LEASE_SECONDS + 2
 
 
 @dataclass
@@ -45,6 +49,8 @@ class Report:
     votes_never_cast: int = 0
     counters_equal_a_recount: bool = False
     left_running: int = 0
+    slow_downloads: int = 0
+    slow_downloads_with_a_poem: int = 0
     mishaps: Counter[str] = field(default_factory=Counter)
     recoveries: dict[str, list[float]] = field(default_factory=dict)
 
@@ -68,6 +74,7 @@ class Run:
         self.web: dict[str, str] = {}  # the ids of those that got a 202, by words
         self.votes: dict[str, str] = {}  # by words: those that were acknowledged
         self.unsure_votes: set[str] = set()  # those that got an error, and may count or not
+        self.slow: list[str] = []  # the words of those whose photo was held back
         self.front_end_kills: list[float] = []
         telegram.mishap = self._mishap
 
@@ -89,6 +96,16 @@ class Run:
             content = {"photo": self.telegram.photo(self.photo)} if is_photo else {}
             content["caption" if is_photo else "text"] = words
             self.messages[words] = self.telegram.say(self.telegram.new_id(), **content)
+
+    @contextmanager
+    def slow_download(self) -> Iterator[None]:
+        """Send a photo that Telegram does not hand over until the block ends."""
+        sizes, chat = self.telegram.photo(self.photo), self.telegram.new_id()
+        self.telegram.stalled.update(size["file_id"] for size in sizes)
+        self.slow.append(words := f"明月 {chat}")
+        self.messages[words] = self.telegram.say(chat, photo=sizes, caption=words)
+        yield
+        self.telegram.stalled.clear()
 
     def replies(self) -> dict[str, list[Call]]:
         by_chat = {message["chat"]["id"]: words for words, message in self.messages.items()}
@@ -121,6 +138,12 @@ class Run:
             self.vote()
             time.sleep(self.rng.uniform(0, 0.2))
 
+    def stall_worker(self) -> None:
+        """For longer than its leases last."""
+        for process in (self.server.child("worker"), self.server.child("pool")):
+            process.suspend()
+            threading.Timer(_STALL_SECONDS, process.resume).start()
+
     def kill(self, part: str) -> None:
         if part != "front end":
             return self.server.child(part).kill()
@@ -132,10 +155,13 @@ class Run:
         self.server.launch()  # as systemd or a container engine would
 
     def seconds_to_recover(self, part: str, requests: int) -> float:
-        """From the kill, amid requests, until one sent after it has its poem."""
+        """From the fault, amid requests, until one sent after it has its poem."""
         self.load(requests // 2)
         killed = time.monotonic()
-        self.kill(part)
+        if part == "stalled worker":
+            self.stall_worker()
+        else:
+            self.kill(part)
         probes = [self.telegram.say(self.telegram.new_id(), text="明月") for _ in range(2)]
         self.load(requests - requests // 2)
 
@@ -177,6 +203,8 @@ class Run:
                 report.other_repeats += not (call.unanswered or cut_off)
         asked = [*self.web, *replies]
         report.requests, report.poems = len(asked), sum(bool(poems[words]) for words in asked)
+        report.slow_downloads = len(self.slow)
+        report.slow_downloads_with_a_poem = sum(bool(poems[words]) for words in self.slow)
         report.failure_messages = report.requests - report.poems - report.lost
         report.stored_twice = sum(poems[words] > 1 for words in asked)
 
@@ -193,9 +221,11 @@ def fault_run(folder: Path, requests: int, kills: int) -> Report:
     settings = {"POETBOT_PORT": port, "POETBOT_SEND_SPEED": "1", "POETBOT_EFFORT": "fast"}
     with closing(telegram), Server(folder, telegram, **settings) as server:
         server.wait_for_worker()
-        run, parts = Run(server, telegram), random.Random(2).sample(PARTS * kills, 4 * kills)
+        run, parts = Run(server, telegram), list(PARTS * kills)
+        random.Random(2).shuffle(parts)
         for part in parts:
-            seconds = run.seconds_to_recover(part, requests // len(parts))
+            with run.slow_download():  # so other chats must get their poems while it hangs
+                seconds = run.seconds_to_recover(part, requests // len(parts) - 1)
             run.report.recoveries.setdefault(part, []).append(round(seconds, 1))
         while len(run.messages) + len(run.web) < requests:
             run.load(1)
