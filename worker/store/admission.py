@@ -76,12 +76,9 @@ local function refusal(new, size, limit, web_limit)
   end
 end
 """
-ROOM = lua(f"""{_REFUSAL}
-return refusal({{author = ARGV[1], crowd = ARGV[2], reply_to = true}}, 1, ARGV[3], 0) or 0
-""")
 SUBMIT = lua(f"""{_REFUSAL}
 local job, photo, hold, new = read(ARGV[1]), ARGV[2], tonumber(ARGV[3]), {{}}
-local limit, web_limit, not_after = ARGV[4], tonumber(ARGV[5]), tonumber(ARGV[6])
+local limit, web_limit, not_after = tonumber(ARGV[4]), tonumber(ARGV[5]), tonumber(ARGV[6])
 for at = 7, #ARGV, 2 do new[ARGV[at]] = ARGV[at + 1] end
 if now >= not_after then return {Refused.TOO_LATE} end
 if hold == 0 and is_held(job) then

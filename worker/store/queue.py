@@ -16,7 +16,7 @@ from poetcore.request import Request
 from poetcore.text import Text
 from worker.jobs import BusyError, Origin, Outcome, TooManyError, input_kind, request_as_json
 from worker.store import layout
-from worker.store.admission import ROOM, SUBMIT, WEB_KEPT, WITHDRAW, Refused, Submitted
+from worker.store.admission import SUBMIT, WEB_KEPT, WITHDRAW, Refused, Submitted
 from worker.store.layout import (
     CARD,
     CLOCK,
@@ -47,11 +47,7 @@ _WEB_FULL = Text(
     "The operator can delete some, or raise POETBOT_WEB_POEMS."
 )
 
-
 _SETTLE = f"{EVEN_IF_FULL} redis.call('SET', KEYS[1], ARGV[1], 'NX')"
-_HOLD = lua(f"""
-if is_held(read(ARGV[1])) then redis.call('ZADD', '{DUE}', 'XX', now + ARGV[2], ARGV[1]) end
-""")
 # A deadline is measured by a clock that runs only while the queue is being swept.
 _SWEEP = lua(f"""
 local open = redis.call('ZRANGE', '{OPEN}', 0, -1)
@@ -128,8 +124,8 @@ class Queue:
         self._redis: Any = redis
         self._secret, self._places, self._seen = secret, places, b""
         self._web_poems = web_poems
-        self._hold, self._room, self._withdraw = map(redis.register_script, (_HOLD, ROOM, WITHDRAW))
-        self._submit, self._sweep, self._load = map(redis.register_script, (SUBMIT, _SWEEP, _LOAD))
+        self._submit, self._withdraw = map(redis.register_script, (SUBMIT, WITHDRAW))
+        self._sweep, self._load = map(redis.register_script, (_SWEEP, _LOAD))
 
     @classmethod
     async def open(cls, redis: Redis, places: int = MAX_OPEN_JOBS, web_poems: int = 0) -> "Queue":
@@ -194,14 +190,6 @@ class Queue:
     async def withdraw(self, id_: str) -> None:
         """Undo a submission, whether or not it has arrived."""
         await self._withdraw(args=[id_])
-
-    async def require_room(self, origin: Origin) -> None:
-        """Raise what submitting a small photo from Telegram would."""
-        _unless_refused(await self._room(args=[origin.author, origin.crowd, self._places]))
-
-    async def hold_longer(self, id_: str, seconds: float) -> None:
-        """Keep a held job waiting, while the one that will replace it is made ready."""
-        await self._hold(args=[id_, int(1000 * seconds)])
 
     async def outcome(self, id_: str) -> Outcome | None:
         fields = await self._redis.hgetall(POEM + id_)
