@@ -375,8 +375,9 @@ def test_a_slow_update_is_not_confirmed_and_holds_up_only_its_chat_and_an_erasur
 ):
     question, other = telegram.ask(chat, text="/forget"), telegram.new_id()
     telegram.failures["getChatMember", group] = ["hang"]
-    slow = telegram.say(group, person(1), text="/settings")
-    eventually(lambda: telegram.made("getChatMember", chat_id=group))
+    slow, slow_id = telegram.message(group, person(1), text="/settings"), telegram.new_id()
+    telegram.deliver([{"update_id": slow_id, "message": slow}])
+    eventually(lambda: telegram.made("getUpdates", offset=slow_id))
     telegram.say(group, person(chat), text="/poem 七律 雪")
     telegram.push(telegram.button_press(question, chat, "erase"))
     telegram.ask(other, text="/help")
