@@ -47,6 +47,11 @@ async def _store(settings: Settings) -> list[Finding]:
         if not settings.redis_url and not shutil.which("redis-server"):
             text = NO_REDIS
         return [Finding("Redis", False, text), Finding("Workers", False, "Mend Redis first.")]
+    if 0 < settings.web_poems <= load.web_poems:
+        found.append(
+            f"The web has stored {load.web_poems} poems, so its requests are refused. "
+            "Raise POETBOT_WEB_POEMS, or run `poetbot delete` for some poems."
+        )
     place = "REDIS_URL" if settings.redis_url else settings.private_socket
     fine = f"It answers at {place}, and keeps what it is given."
     return [Finding("Redis", not found, " ".join(found) or fine), _workers(load)]
