@@ -6,11 +6,12 @@ import os
 import socket
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from celery import Celery, signals
+from celery import Celery, current_app, shared_task, signals
 from kombu.exceptions import OperationalError
 from redis.exceptions import RedisError
 
@@ -26,10 +27,10 @@ log = logging.getLogger(__name__)
 
 
 class _PoolChild:
-    """Made in the parent and used after the fork, so everything in it is made on first use."""
+    """Made in the parent and copied to each child, so everything in it is made on first use."""
 
-    def __init__(self, settings: WorkerSettings) -> None:
-        self._settings = settings
+    def __init__(self, settings: WorkerSettings, set_up_logging: Callable[[], None]) -> None:
+        self._settings, self._set_up_logging = settings, set_up_logging
 
     @cached_property
     def _claims(self) -> Claims:
@@ -58,7 +59,9 @@ class _PoolChild:
                 self._claims.beat(f"{socket.gethostname()}:{os.getpid()}")
             time.sleep(HEARTBEAT_SECONDS)
 
-    def start(self, **_: object) -> None:
+    def start(self) -> None:
+        if not logging.getLogger().handlers:  # a forked child has its parent's
+            self._set_up_logging()
         self._studio  # noqa: B018
 
     def write_batch(self) -> None:
@@ -74,19 +77,33 @@ class _PoolChild:
             self._claims.in_hand = set()
 
 
-def run_worker(settings: WorkerSettings) -> None:
+# A spawned child, as on macOS, is a new interpreter. It has only the app's configuration and what
+# it imports, so the task and the signals are registered on import.
+@shared_task(name=WRITE_TASK)  # type: ignore[untyped-decorator]
+def _write() -> None:
+    """A task names no job. It only says that some may be waiting."""
+    current_app.conf.pool_child.write_batch()
+
+
+@signals.worker_process_init.connect  # type: ignore[untyped-decorator]
+def _start_child(**_: object) -> None:
+    current_app.conf.pool_child.start()
+
+
+@signals.setup_logging.connect  # type: ignore[untyped-decorator]
+def _keep_our_logging(**_: object) -> None:
+    """Celery sets up logging of its own unless this signal has a receiver."""
+
+
+def run_worker(
+    settings: WorkerSettings, set_up_logging: Callable[[], None] = logging.basicConfig
+) -> None:
+    """Run until stopped. A spawned pool child calls `set_up_logging`, so it must be picklable."""
     claims = Claims(settings.store_url)
     claims.check_layout()
     claims.close()
     shorten_spinning()
-    app, child = create_app(settings, publishing=False), _PoolChild(settings)
-
-    @app.task(name=WRITE_TASK, shared=False)  # type: ignore[untyped-decorator]
-    def write() -> None:
-        """A task names no job. It only says that some may be waiting."""
-        child.write_batch()
-
-    signals.worker_process_init.connect(child.start, weak=False)
-    signals.setup_logging.connect(lambda **_: None, weak=False)  # keep the caller's logging
+    app = create_app(settings, publishing=False)
+    app.conf.update(imports=[__name__], pool_child=_PoolChild(settings, set_up_logging))
     options = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
     app.worker_main(["--quiet", "worker", *options])
