@@ -1,5 +1,6 @@
 """Chooses the device, and the cheaper arithmetic that it has."""
 
+import logging
 import platform
 
 import torch
@@ -7,13 +8,32 @@ from torch import Tensor, nn
 
 from poetcore.errors import InputError
 
+log = logging.getLogger(__name__)
+
+
+def _gpu_fault() -> str:
+    """Why a GPU that torch finds cannot be used, such as a build with no code for one so old."""
+    try:
+        torch.ones(1, device="cuda").add(1).item()
+    except RuntimeError as error:
+        cause = str(error).partition("\n")[0]
+        return f"torch {torch.__version__} cannot run on this GPU ({cause})."
+    return ""
+
 
 def best_device(name: str | None = None) -> torch.device:
-    if name == "cuda" and not torch.cuda.is_available():
-        raise InputError("CUDA was asked for, and torch finds no GPU.")
+    """The named device, or else a GPU that works, or else the CPU."""
     # cuDNN's attention makes a plan for each new shape, and ours change at every step.
     torch.backends.cuda.enable_cudnn_sdp(False)
-    return torch.device(name or ("cuda" if torch.cuda.is_available() else "cpu"))
+    if name and name != "cuda":
+        return torch.device(name)
+    found = torch.cuda.is_available()
+    fault = _gpu_fault() if found else "torch finds no GPU."
+    if fault and name:
+        raise InputError(f"CUDA was asked for, and {fault}")
+    if fault and found:
+        log.warning("The CPU is used, as %s To use the GPU, install a build that fits it.", fault)
+    return torch.device("cpu" if fault else "cuda")
 
 
 def is_x86(device: torch.device) -> bool:
