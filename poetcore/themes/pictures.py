@@ -1,4 +1,4 @@
-"""Turns a user's bytes into an upright RGB picture."""
+"""Turns a user's bytes into an upright sRGB picture."""
 
 import io
 import math
@@ -9,10 +9,12 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 
 from poetcore.errors import InputError
 from poetcore.text import Text
+from poetcore.themes.colours import in_srgb, on_a_ground
 
 MAX_MEGAPIXELS = 120
 _WEBP_MEGAPIXELS = 40  # its decoder holds four copies of the picture
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "GIF", "TIFF", "BMP")
+_PROFILED_AS = {"L": "L", "LA": "L", "I;16": "L", "I;16B": "L", "CMYK": "CMYK"}  # the rest as RGB
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -39,6 +41,7 @@ def _decode(data: bytes, side: int) -> Image.Image:
             raise _too_large(limit)
         image.draft("RGB", (side, side))  # a JPEG can be decoded at an eighth of its size
         image.load()  # which turns a TIFF upright by itself
+    profile, colours = image.info.get("icc_profile"), _PROFILED_AS.get(image.mode, "RGB")
     # Not exif_transpose, which writes all the tags out again, and fails on a mistyped one.
     turn = _TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1))
     # Each later step makes a copy, so a huge picture is first thinned out. It keeps several pixels
@@ -49,11 +52,11 @@ def _decode(data: bytes, side: int) -> Image.Image:
         image = image.resize(size, Image.Resampling.NEAREST)
     if image.mode.startswith("I"):  # Pillow would clip 16 bits to 8, not scale them
         image = image.convert("I").point(lambda value: value / 256)
-    mode = "RGBA" if image.has_transparency_data else "RGB"
+    mode = "RGBA" if image.has_transparency_data else colours
     image = image if image.mode == mode else image.convert(mode)
     image = image.reduce(max(1, min(image.size) // (2 * side)))
-    if image.mode == "RGBA":
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image).convert("RGB")
+    opaque = in_srgb(image, colours, profile)
+    image = on_a_ground(opaque, image.getchannel("A")) if mode == "RGBA" else opaque
     return image if turn is None else image.transpose(turn)
 
 
