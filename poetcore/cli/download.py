@@ -3,13 +3,18 @@
 from argparse import Namespace
 
 from poetcore.cli.options import AddCommand
+from poetcore.errors import ModelUnavailableError
 
 
 def add_commands(add: AddCommand) -> None:
-    add("download", help="fetch the vision model now, not on first use").set_defaults(run=_download)
+    summary = "fetch the vision model now, or mend a damaged copy"
+    add("download", help=summary).set_defaults(run=_download)
 
 
 def _download(_: Namespace) -> None:
     from poetcore.themes import hub
 
-    print(f"The vision model is in {hub.download()}")
+    try:
+        print(f"The vision model is whole, in {hub.download()}")
+    except ModelUnavailableError as error:
+        raise ModelUnavailableError(hub.with_cause(error)) from error

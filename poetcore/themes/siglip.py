@@ -14,6 +14,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from poetcore.errors import ModelLoadingError, ModelUnavailableError
+from poetcore.text import Text
 from poetcore.themes import hub
 from poetcore.themes.towers import TextTower, VisionTower
 
@@ -31,6 +32,7 @@ class Siglip:
     def __init__(self, device: torch.device) -> None:
         self._device = device
         self._preparing: threading.Thread | None = None
+        self._trouble = hub.UNAVAILABLE  # why the last preparation failed
 
     def prepare_in_background(self) -> None:
         """Download the model and load its vision tower. Until then, using it raises
@@ -42,7 +44,8 @@ class Siglip:
                 self._vision_tower  # noqa: B018
                 log.info("The vision model is ready.")
             except ModelUnavailableError as error:
-                log.warning("%s (%s)", error, error.__cause__)
+                self._trouble = Text.of(error)
+                log.warning("%s", hub.with_cause(error))
 
         self._preparing = threading.Thread(target=prepare, name="vision", daemon=True)
         self._preparing.start()
@@ -53,12 +56,12 @@ class Siglip:
         if self._preparing.is_alive():
             raise ModelLoadingError("The vision model is still downloading. Try again shortly.")
         if "_vision_tower" not in vars(self):
-            self.prepare_in_background()  # the network may be back for the next request
-            raise ModelUnavailableError(hub.UNAVAILABLE)
+            self.prepare_in_background()  # it may be mended in time for the next request
+            raise ModelUnavailableError(self._trouble)
 
     @cached_property
     def _folder(self) -> Path:
-        return hub.download()
+        return hub.locate()
 
     @cached_property
     def _vision_tower(self) -> VisionTower:
