@@ -10,10 +10,12 @@ import signal
 import sys
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 
 from poetcore.errors import InputError
 from worker.broker import TIME_LIMIT_SECONDS
 from worker.settings import WorkerSettings
+from worker.store.folder import why_redis_stopped
 
 NO_REDIS = "redis-server is not installed. Install it, or set REDIS_URL."
 _STOP_SECONDS = TIME_LIMIT_SECONDS + 5  # enough for the jobs in hand
@@ -48,16 +50,26 @@ def _kill_group(process: asyncio.subprocess.Process) -> None:
 
 @asynccontextmanager
 async def supervised(
-    name: str, command: list[str], tidy: Callable[[], None] = lambda: None, umask: int = -1
+    name: str,
+    command: list[str],
+    tidy: Callable[[], None] = lambda: None,
+    explain: Callable[[], str | None] = lambda: None,
+    umask: int = -1,
 ) -> AsyncIterator[None]:
-    """Keep the command running, and stop it on the way out. `tidy` runs before each start."""
+    """Keep the command running, and stop it on the way out.
+
+    `tidy` runs before each start, and `explain` may say why it stopped.
+    """
     tidy()
     process = await _spawn(command, umask)
 
     async def restart() -> None:
         nonlocal process
+        explained = None
         while True:
             log.warning("%s stopped with status %s. Restarting it.", name, await process.wait())
+            if (cause := explain()) and cause != explained:
+                log.error("%s", explained := cause)
             _kill_group(process)
             await asyncio.sleep(1)
             tidy()
@@ -118,6 +130,7 @@ async def private_redis(settings: WorkerSettings) -> AsyncIterator[None]:
             for path in folder.glob("temp-rewriteaof-*.aof"):
                 path.unlink(missing_ok=True)
 
+        explain = partial(why_redis_stopped, folder)
         # Redis makes new files at each rewrite, and they hold photos and chat ids.
-        async with supervised("Redis", [program, *arguments], tidy, umask=0o077):
+        async with supervised("Redis", [program, *arguments], tidy, explain, umask=0o077):
             yield
