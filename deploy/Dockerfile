@@ -12,29 +12,28 @@ ENV HF_HOME=/opt/models \
     POETBOT_HOST=0.0.0.0 \
     POETBOT_HEARTBEAT_FILE=/tmp/heartbeat \
     UV_COMPILE_BYTECODE=1 \
-    UV_NO_CACHE=1 \
-    UV_SYSTEM_PYTHON=1
+    UV_NO_CACHE=1
 WORKDIR /home/poet
 EXPOSE 8080
 ENTRYPOINT ["poetbot"]
 CMD ["worker"]
 
-# The vision model. Downloading it needs no torch.
+# The vision model. Unlike the `poetcore` command, this module needs only the hub's client.
 FROM base AS model
 RUN --mount=target=/source \
-    uv pip install huggingface-hub \
-    && PYTHONPATH=/source python -B -m poetcore download \
+    uv pip install --system huggingface-hub \
+    && PYTHONPATH=/source python -B -c 'from poetcore.themes import hub; hub.download()' \
     && chmod -R a+rX /opt/models
 
 FROM base AS cuda
 COPY --from=model /opt/models /opt/models
 # torch's default build brings its own CUDA libraries. The host gives the driver.
-RUN --mount=target=/source uv pip install /source
+RUN --mount=target=/source uv pip install --system /source
 ENV HF_HUB_OFFLINE=1 NVIDIA_DRIVER_CAPABILITIES=compute,utility
 USER 10001
 
 FROM base AS cpu
 COPY --from=model /opt/models /opt/models
-RUN --mount=target=/source uv pip install --torch-backend cpu /source
+RUN --mount=target=/source uv pip install --system --torch-backend cpu /source
 ENV HF_HUB_OFFLINE=1
 USER 10001

@@ -4,7 +4,7 @@
 name: poetbot
 
 x-poetbot: &poetbot
-  image: poetbot:cpu
+  # With no `image`, each service has a tag of its own, and they share the layers.
   build: { context: .., dockerfile: deploy/Dockerfile, target: cpu }
   env_file: .env
   environment:
@@ -67,7 +67,6 @@ services:
   gpu-worker:
     <<: *worker
     profiles: [gpu]
-    image: poetbot:cuda
     build: { context: .., dockerfile: deploy/Dockerfile, target: cuda }
     deploy:
       resources:

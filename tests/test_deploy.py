@@ -1,16 +1,25 @@
-"""What can be checked of deploy/ with no container engine or cluster."""
+"""What can be checked of deploy/ with no container engine or cluster, and quickly.
+
+The scripts try_checkout and try_image run the unit and the Dockerfile for real.
+"""
 
 import re
+import subprocess
+import sys
+import tomllib
 from pathlib import Path
 from urllib.parse import quote
 
 import kubernetes_validate
 import pytest
 import yaml
+from packaging.requirements import Requirement
 from redis.exceptions import AuthenticationError
 
 from bot.cli import _parser
 from bot.settings import WEBHOOK_PATH, Settings
+from scripts.try_checkout import read_unit
+from scripts.try_image import read_stages
 from tests.support.server import bare_redis
 from worker.broker import TIME_LIMIT_SECONDS
 from worker.store import layout
@@ -58,6 +67,47 @@ def test_the_ingress_and_the_scaler_point_at_what_the_code_uses():
     [trigger] = RESOURCES["ScaledObject", "worker"]["spec"]["triggers"]
     assert rule["http"]["paths"][0]["path"] == WEBHOOK_PATH
     assert trigger["metadata"]["listName"] == layout.OPEN
+
+
+def test_no_two_compose_services_build_one_tag():
+    tags = [service.get("image", name) for name, service in COMPOSE.items() if "build" in service]
+    assert len(set(tags)) == len(tags) == 3
+
+
+def test_a_kubernetes_worker_gets_the_settings_and_none_of_the_tokens(monkeypatch, tmp_path):
+    secret = {"POETBOT_EFFORT": "best", "POETBOT_WEBHOOK_URL": "https://poems.example"}
+    secret |= {"TELEGRAM_BOT_TOKEN": "1:a", "POETBOT_ADMIN_TOKEN": "b"}
+    [worker] = pod("worker")["containers"]
+    assert worker["envFrom"] == pod("front")["containers"][0]["envFrom"]
+    monkeypatch.chdir(tmp_path)
+    for name, value in (secret | {own["name"]: own["value"] for own in worker["env"]}).items():
+        monkeypatch.setenv(name, value)
+    settings = Settings.read()
+    assert (settings.effort, settings.bot_token, settings.admin_token) == ("best", "", None)
+
+
+def test_the_ingress_has_a_class():
+    assert RESOURCES["Ingress", "front"]["spec"]["ingressClassName"]
+
+
+def test_the_unit_starts_in_the_checkout_where_its_settings_are():
+    unit = read_unit()
+    assert unit["ExecStart"] == f"{unit['WorkingDirectory']}/.venv/bin/poetbot serve"
+
+
+def test_the_images_download_step_needs_only_the_hubs_client(vision_model):
+    [(_, line)] = read_stages()["model"][1]
+    [step] = re.findall(r"python -B -c '(.*?)'", line)
+    others = ["numpy", "opencc", "PIL", "pydantic", "torch"]
+    hidden = f"import sys; sys.modules.update(dict.fromkeys({others}))"
+    subprocess.run([sys.executable, "-c", f"{hidden}; {step}"], check=True)
+
+
+@pytest.mark.parametrize(("python", "wanted"), [("3.13", True), ("3.14", False)])
+def test_gensim_is_installed_only_where_it_has_a_wheel(python, wanted):
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["dependencies"]
+    [gensim] = (found for found in map(Requirement, listed) if found.name == "gensim")
+    assert gensim.marker.evaluate({"python_version": python}) == wanted
 
 
 @pytest.mark.parametrize(

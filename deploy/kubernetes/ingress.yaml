@@ -5,6 +5,7 @@ kind: Ingress
 metadata:
   name: front
 spec:
+  ingressClassName: traefik # or another that `kubectl get ingressclass` lists
   tls: [{ hosts: [poems.example], secretName: poetbot-tls }]
   rules:
     - host: poems.example

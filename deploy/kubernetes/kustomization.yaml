@@ -1,6 +1,6 @@
-# Set your registry here and your host in ingress.yaml. In .env beside this file, put
-# REDIS_PASSWORD (from `openssl rand -hex 24`), TELEGRAM_BOT_TOKEN, POETBOT_ADMIN_TOKEN and
-# POETBOT_WEBHOOK_URL. Then: kubectl apply -k .
+# Set your registry here, and your host and ingress class in ingress.yaml. In .env beside this file,
+# put REDIS_PASSWORD (from `openssl rand -hex 24`), TELEGRAM_BOT_TOKEN, POETBOT_WEBHOOK_URL and any
+# other settings. Then: kubectl apply -k .
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: poetbot

@@ -18,11 +18,13 @@ spec:
         - name: worker
           image: poetbot:cuda
           args: [worker]
-          env: # a worker has no use for the tokens
-            - name: REDIS_PASSWORD
-              valueFrom:
-                secretKeyRef: { name: poetbot, key: REDIS_PASSWORD }
+          envFrom: [{ secretRef: { name: poetbot } }]
+          env:
             - { name: REDIS_URL, value: "redis://:$(REDIS_PASSWORD)@redis:6379" }
+            # A worker has no use for the tokens, and a webhook is refused without its token.
+            - { name: TELEGRAM_BOT_TOKEN, value: "" }
+            - { name: POETBOT_ADMIN_TOKEN, value: "" }
+            - { name: POETBOT_WEBHOOK_URL, value: "" }
           # The pool child touches this file every two seconds, once it has its model.
           startupProbe:
             exec: &heartbeat
