@@ -29,11 +29,14 @@ def _serve(settings: "Settings", options: argparse.Namespace) -> None:
     asyncio.run(serve(settings, with_worker=not options.no_worker))
 
 
-def _worker(settings: "Settings", _: argparse.Namespace) -> None:
+def _worker(settings: "Settings", options: argparse.Namespace) -> None:
+    from functools import partial
+
+    from bot.logs import set_up_logging
     from worker.task import run_worker
 
     settings.check_model()
-    run_worker(settings)
+    run_worker(settings, partial(set_up_logging, settings.secrets, options.verbose))
 
 
 def _with_store(settings: "Settings", work: "Callable[[Redis], Awaitable[T]]") -> T:
