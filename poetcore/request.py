@@ -2,6 +2,7 @@
 
 import unicodedata
 from dataclasses import asdict, dataclass, field, replace
+from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -62,7 +63,7 @@ def _cleaned(text: str | None) -> str:
 
 
 def _require_form(name: str) -> Form:
-    if not (known := form_named(name)):
+    if not (known := form_named(_cleaned(name))):
         raise InputError("The form must be one of 五绝, 七绝, 五律 and 七律.")
     return FORMS[known]
 
@@ -74,9 +75,9 @@ def _require_script(name: str) -> str:
 
 
 def _require_seed(seed: int | None) -> int | None:
-    if seed is not None and seed < 0:
+    if seed is not None and not (isinstance(seed, Integral) and seed >= 0):
         raise InputError("The seed must be a whole number from 0 up.")
-    return seed
+    return seed and int(seed)
 
 
 class Habits(NamedTuple):
@@ -161,7 +162,7 @@ class Request:
             form=shape.name,
             seed=_require_seed(seed),
             effort=effort,
-            book=require_book(book or said.book or habits.book),
+            book=require_book(_cleaned(book or said.book or habits.book)),
             rhyme=normalise(_cleaned(rhyme)) or said.rhyme,
             script=_require_script(script or said.script or own_script),
             acrostic=heads,
