@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +24,6 @@ from poetcore.network.vocabulary import Vocabulary
 from poetcore.paper.network.design import EMBEDDING_DIM
 from poetcore.paper.network.storage import TrainedNetwork
 from poetcore.paper.training.critic import fit_critic
-from poetcore.paper.training.embeddings import skip_gram_embeddings
 from poetcore.paper.training.examples import encode_examples, example_splits, read_examples
 from poetcore.paper.training.recipe import Recipe
 from poetcore.paper.training.stock_words import find_stock_words
@@ -44,7 +44,6 @@ from poetcore.training.pingshui import learn_pingshui
 from poetcore.training.segmenter import LABELS, read_labels, train_segmenter
 from poetcore.training.theme_embeddings import write_theme_embeddings
 from poetcore.training.theme_list import read_theme_list
-from poetcore.training.topics import train_topics
 from poetcore.training.traditional import learn_traditional
 from poetcore.training.trainer import CHECKPOINT_FILE, EXAMPLES_FILE, TOKEN_FILE, train
 from poetcore.training.words import content_words, title_topics
@@ -172,6 +171,8 @@ class _Steps:
             learn_lexicon(read_theme_list(), self._corpus.regular, self._cut, writable).save(path)
 
     def _train_topics(self, path: Path) -> None:
+        from poetcore.training.topics import train_topics
+
         irregular = [poem.lines for poem in self._corpus.train if not poem.form]
         even = {lines: set(map(len, lines)) <= {5, 7} for lines in irregular}
         cut = self._cut + self._segmenter.cut([lines for lines in irregular if even[lines]])
@@ -191,6 +192,8 @@ class _Steps:
         CopyFilter.of(list(self._corpus.known_lines | examples)).save(path)
 
     def _write_tokens(self, path: Path) -> None:
+        from poetcore.paper.training.embeddings import skip_gram_embeddings
+
         corpus, vocabulary, words = self._corpus, self._vocabulary, content_words(self._cut)
         arrays: dict[str, Any] = {
             "vocabulary": np.array(vocabulary.chars),
@@ -249,6 +252,8 @@ def build_bundle(
     command: str = "",
 ) -> Bundle:
     """Its critic and stock words are learned once the budget is used up, or on `finish`."""
+    if not find_spec("gensim"):
+        raise InputError("Building a whole bundle needs gensim, which needs Python 3.11 to 3.13.")
     described, chosen = inputs.describe(), best_device(device)
     if not (out / files.MANIFEST).exists() and any(
         (out / name).exists() for name in files.FILES[_FORMAT]

@@ -43,6 +43,7 @@ def inputs(tmp_path_factory):
 @pytest.fixture(scope="module")
 def work(tmp_path_factory, inputs):
     """A run that has had the first slice of its budget."""
+    pytest.importorskip("gensim")
     folder = tmp_path_factory.mktemp("work")
     paths = ["--work", folder, "--corpus", inputs.corpus, "--rhyme-table", inputs.rhyme_table]
     main(["train", *map(str, paths), "--millions", "0.1", "--stop-after", "0.03"])
