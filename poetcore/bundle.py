@@ -27,12 +27,16 @@ LARGE, SMALL = "large", "small"
 WRITER = "writer.safetensors"
 INTENT = "intent.safetensors"
 FORBIDDEN_WORDS = "forbidden-words.toml"
+MARKER_WORDS = "marker-words.json"
 
 _IN_EVERY_FORMAT = (
     *(CRITIC, STOCK_WORDS, COPIES, SEGMENTER, LEXICON, TOPICS, THEME_EMBEDDINGS),
     *(TRADITIONAL, *RHYME_BOOKS.values()),
 )
-FILES = {1: (NETWORK, *_IN_EVERY_FORMAT), 2: (WRITER, INTENT, FORBIDDEN_WORDS, *_IN_EVERY_FORMAT)}
+FILES = {
+    1: (NETWORK, *_IN_EVERY_FORMAT),
+    2: (WRITER, INTENT, FORBIDDEN_WORDS, MARKER_WORDS, *_IN_EVERY_FORMAT),
+}
 
 
 def checksum(path: Path) -> str:

@@ -5,6 +5,7 @@ from enum import StrEnum
 from typing import Any
 
 from poetcore.intent.occasion import Intent
+from poetcore.mending.changes import Change
 from poetcore.prosody.forms import FORMS
 from poetcore.text import Text
 
@@ -60,16 +61,21 @@ class Poem:
     # Its themes, then others that nearly fitted, each with phrases that line 1 could hold.
     choices: dict[str, list[str]] = field(default_factory=dict)
     intent: Intent | None = None  # how the request was read; some stored poems have none
+    changes: list[Change] = field(default_factory=list)  # that mending made
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "Poem":
         notes = [Note(NoteKind(note["kind"]), note["about"]) for note in stored["notes"]]
         intent = stored.get("intent")
-        return replace(cls(**stored), notes=notes, intent=intent and Intent(**intent))
+        changes = list(map(Change.from_dict, stored.get("changes", ())))
+        return replace(
+            cls(**stored), notes=notes, intent=intent and Intent(**intent), changes=changes
+        )
 
     def as_dict(self) -> dict[str, Any]:
         notes = [{"kind": n.kind.value, "about": n.about, "text": n.text} for n in self.notes]
-        return asdict(self) | {"notes": notes}
+        changes = [asdict(change) | {"text": change.text} for change in self.changes]
+        return asdict(self) | {"notes": notes, "changes": changes}
 
     def __str__(self) -> str:
         return "\n".join([f"《{self.title}》", *punctuate(self.lines, self.form)])

@@ -5,7 +5,7 @@ import secrets
 from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -20,6 +20,7 @@ from poetcore.intent.forbidden import ForbiddenWords
 from poetcore.intent.interpreter import Interpreter
 from poetcore.intent.occasion import Occasion
 from poetcore.intent.reader import IntentReader
+from poetcore.mending.mender import Mender
 from poetcore.network.precision import best_device
 from poetcore.poem import Note, NoteKind, Poem
 from poetcore.reading.reader import Reader
@@ -30,7 +31,7 @@ from poetcore.themes.photos import Recognition
 from poetcore.themes.siglip import Siglip
 from poetcore.themes.subjects import SubjectReader
 from poetcore.writing.draft import Brief, Draft
-from poetcore.writing.finalize import Copyist
+from poetcore.writing.finalize import Copyist, bare_poem
 from poetcore.writing.slot_writer import SlotWriter
 from poetcore.writing.stages import write_poems
 from poetcore.writing.writer import Effort, Writer
@@ -106,9 +107,17 @@ class Poet:
     def interpreter(self) -> Interpreter:
         """A format-1 bundle borrows the shipped intent reader and forbidden words."""
         source = self.bundle if self.bundle.format > 1 else Bundle.open()
-        forbidden = ForbiddenWords.load(source.file(files.FORBIDDEN_WORDS))
+        forbidden = ForbiddenWords.load(source)
         reader = IntentReader(source, self.device, self.subjects)
         return Interpreter(reader, self.subjects, self._finder, forbidden)
+
+    @cached_property
+    def mender(self) -> Mender:
+        """A format-1 bundle borrows the shipped network."""
+        writer, blocklist = self.writer, self.writer.blocklist
+        if not isinstance(writer, SlotWriter):
+            writer = SlotWriter(Bundle.open(), self.reader, self.device, blocklist, {})
+        return Mender(writer)
 
     def batch_size(self, effort: str) -> int:
         """How many requests are decoded at once."""
@@ -161,6 +170,17 @@ class Poet:
         """The same poem with a new line in place of one, counted from 1."""
         return self.answer(Request.rewriting(poem, line, seed=seed, effort=effort))
 
+    def mend(
+        self,
+        text: str,
+        *,
+        seed: int | None = None,
+        book: str | None = None,
+        rhyme: str | None = None,
+    ) -> Poem:
+        """The nearest regular poem to a pasted one. Its `changes` say what changed, and why."""
+        return self.answer(Request.mending(text, seed=seed, book=book, rhyme=rhyme))
+
     def answer(self, request: Request) -> Poem:
         return _unless_refused(self.write_all([request])[0])
 
@@ -189,6 +209,9 @@ class Poet:
         for at, request in enumerate(requests):
             try:
                 brief = self.brief(request, _unless_refused(looks.get(at)))
+                if request.mend:
+                    results[at] = self._mended(request, brief)
+                    continue
                 width = 0 if self.writer.mixes_widths else brief.form.width
                 plans = self._plans(brief, self.writer.efforts[request.effort])
                 batches[request.effort, (request.book, width)][at] = plans
@@ -204,6 +227,13 @@ class Poet:
                 for at in rows:
                     results[at] = self._finish(requests[at], batch[at][0].brief, best, effort)
         return [results[at] for at in range(len(requests))]
+
+    def _mended(self, request: Request, brief: Brief) -> Poem:
+        convert = partial(self._copyist.converted, script=request.script)
+        if not (mended := self.mender.mend(request, brief.topic, request.lines, convert)):
+            raise InputError("No regular poem near this one was found. Try another rhyme or book.")
+        poem = bare_poem(request, brief.topic, request.title or convert("无题"), mended.lines)
+        return replace(poem, changes=mended.changes)
 
     def _plans(self, brief: Brief, effort: Effort) -> list[Draft]:
         return [self.writer.plan(brief) for _ in range(effort.drafts)]

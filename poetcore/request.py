@@ -19,7 +19,7 @@ from poetcore.own_text import (
 from poetcore.poem import Poem
 from poetcore.prosody.books import DEFAULT_BOOK, require_book
 from poetcore.prosody.forms import FORMS, Form
-from poetcore.reading.pasted import read_title
+from poetcore.reading.pasted import read_poem, read_title
 from poetcore.script import is_traditional, normalise
 from poetcore.text import Text
 from poetcore.wording import form_named, read_wording
@@ -112,6 +112,7 @@ class Request:
     times: str = ""
     intent: Intent | None = None
     phrase: str = ""  # for line 1, where the user chose one
+    mend: bool = False  # `lines` is a whole poem, to be made regular
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any], photo: bytes | None = None) -> "Request":
@@ -189,6 +190,22 @@ class Request:
             request, title=poem.title, themes=poem.themes, times=poem.times, intent=poem.intent
         )
 
+    @classmethod
+    def mending(
+        cls,
+        text: str,
+        *,
+        seed: int | None = None,
+        book: str | None = None,
+        rhyme: str | None = None,
+        habits: Habits = _USUAL,
+    ) -> "Request":
+        """The nearest regular poem to a pasted one, in the script that it came in."""
+        read_poem(text)  # for its message, if the text is empty
+        habits = habits._replace(script=_USUAL.script)
+        request = cls.of(poem=text, rewrite=1, seed=seed, book=book, rhyme=rhyme, habits=habits)
+        return replace(request, rewrite=0, mend=True)
+
     def again(
         self,
         poem: Poem,
@@ -219,7 +236,7 @@ class Request:
             seed=_require_seed(seed),
             lines=lines,
             rewrite=0,
-            title="",
+            title=self.title if self.mend else "",
             themes=list(dict.fromkeys([theme, *others])),
             times=poem.times if theme in poem.themes else "",
             intent=poem.intent,

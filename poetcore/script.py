@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 from itertools import accumulate, pairwise
 
 import opencc
@@ -33,22 +33,52 @@ _SINK = re.compile("沈(?![郎约腰宋侯生园家谢阳])")
 
 
 @cache
-def _converter() -> opencc.OpenCC:
-    return opencc.OpenCC("t2s")
+def _converter(direction: str = "t2s") -> opencc.OpenCC:
+    return opencc.OpenCC(direction)
+
+
+def modern_forms(text: str) -> str:
+    """Convert to traditional script as modern prose would, with Taiwan's 為, 峰 and 群."""
+    return str(_converter("s2tw").convert(text))
+
+
+def simplify(text: str) -> str:
+    """Return the text in simplified script, with variants folded."""
+    return str(_converter().convert(unicodedata.normalize("NFKC", text)).translate(_VARIANTS))
 
 
 def normalise(text: str) -> str:
     """Return the text as the corpus spells it, so that it can be compared and looked up."""
-    simplified = _converter().convert(unicodedata.normalize("NFKC", text))
-    return _SINK.sub("沉", simplified.translate(_VARIANTS))
+    return _SINK.sub("沉", simplify(text))
 
 
 def has_chinese(text: str) -> bool:
     return bool(re.search(f"[{HAN}]", text))
 
 
+def _is_in(encoding: str, char: str) -> bool:
+    return bool(char.encode(encoding, errors="ignore"))
+
+
+@lru_cache(maxsize=20_000)
+def is_only_traditional(char: str) -> bool:
+    """Tell whether simplified script has no use for it. 陳 and 髮 count; 乾 and 昇 do not."""
+    simplified = _converter().convert(char)
+    is_usual_form = (
+        _converter("s2t").convert(simplified) == char or modern_forms(simplified) == char
+    )
+    return simplified != char and (is_usual_form or not _is_in("big5", simplified))
+
+
+@lru_cache(maxsize=20_000)
+def is_only_simplified(char: str) -> bool:
+    """Tell whether traditional script has no use for it. 乐 counts; 云 and 余 do not."""
+    return _is_in("gb2312", char) and not _is_in("big5", char) and modern_forms(char) != char
+
+
 def is_traditional(text: str) -> bool:
-    return bool(_converter().convert(text) != text)
+    """Tell whether more of its characters belong to traditional script than to simplified."""
+    return sum(map(is_only_traditional, text)) > sum(map(is_only_simplified, text))
 
 
 def cut_like(line: str, words: Iterable[str]) -> list[str]:

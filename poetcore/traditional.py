@@ -6,19 +6,9 @@ several, as 发 does for 發 and 髮, its neighbours choose, by how the corpus's
 
 import json
 from dataclasses import asdict, dataclass
-from functools import cache
 from pathlib import Path
 
-import opencc
-
-
-@cache
-def _converter() -> opencc.OpenCC:
-    return opencc.OpenCC("s2tw")  # whose forms, such as 為, 峰 and 群, are the familiar ones
-
-
-def modern_forms(text: str) -> str:
-    return str(_converter().convert(text))
+from poetcore.script import modern_forms
 
 
 @dataclass(frozen=True)
@@ -44,7 +34,7 @@ class Traditional:
         return max(found[0], key=lambda form: sum(odds.get(form, 0) for odds in found))
 
 
-def contexts(line: str, at: int) -> tuple[str, str]:
-    """The character's place, marked "_", with its left neighbour and with its right."""
+def contexts(line: str, at: int) -> tuple[str, ...]:
+    """Return the character ("_") with each neighbour, its place from the end, and OpenCC's form."""
     padded = f"^{line}$"
-    return padded[at] + "_", "_" + padded[at + 2]
+    return padded[at] + "_", "_" + padded[at + 2], str(len(line) - at), modern_forms(line)[at]

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from poetcore.bundle import STOCK_WORDS, Bundle
+from poetcore.bundle import MARKER_WORDS, STOCK_WORDS, Bundle
 from poetcore.cli.options import AddCommand, announce
 from poetcore.console import positive
 from poetcore.errors import InputError
@@ -63,6 +63,9 @@ def add_kinds(add: AddCommand) -> dict[ArgumentParser, str]:
     stock.add_argument("--count", type=positive, default=200, help="poems a round; default: 200")
     stock.set_defaults(kind=_stock_words, shares=set())
 
+    markers = add("marker-words", help="find the words that suit only another kind of request")
+    markers.set_defaults(kind=_marker_words, shares=set())
+
     for parser, rate in ((network, 1e-4), (adapter, 1e-3)):
         parser.add_argument("--millions", type=float, required=True, help="of tokens to read")
         parser.add_argument(
@@ -73,7 +76,7 @@ def add_kinds(add: AddCommand) -> dict[ArgumentParser, str]:
     network.add_argument("--corpus", type=Path, metavar="DIR", help="default: fetch it")
     for parser in (network, assemble):
         parser.add_argument("--data", type=Path, metavar="DIR", help="more old poems and texts")
-    for parser in (network, adapter, assemble, drafts, stock):
+    for parser in (network, adapter, assemble, drafts, stock, markers):
         parser.add_argument(
             "--pairs", type=Path, default=Path("data"), metavar="DIR", help="default: data"
         )
@@ -81,6 +84,7 @@ def add_kinds(add: AddCommand) -> dict[ArgumentParser, str]:
         network: _NETWORK,
         adapter: _PARTS,
         stock: _PARTS,
+        markers: _PARTS,
         assemble: _BUNDLE,
         drafts: _DRAFTS,
         ratings: _RATINGS,
@@ -154,9 +158,21 @@ def _stock_words(options: Namespace) -> None:
     asked, base = _requests(options), Poet.load(options.bundle, device=options.device)
     load_poet = partial(Poet, base.bundle, base.lexicon, base.device, blocklist=Blocklist())
     found = find_stock_words(load_poet, asked, options.count)
+    print(f"{len(found)} stock words are in {_save_part(options, STOCK_WORDS, found)}")
+
+
+def _marker_words(options: Namespace) -> None:
+    from poetcore.training.network.marker_words import find_marker_words
+
+    if not (found := find_marker_words(options.pairs)):
+        raise InputError(f"{options.pairs} has no pairs. Give the repository's data folder.")
+    print(f"The words of {len(found)} groups are in {_save_part(options, MARKER_WORDS, found)}")
+
+
+def _save_part(options: Namespace, name: str, part: object) -> Path:
     (out := options.out or options.work / _PARTS).mkdir(parents=True, exist_ok=True)
-    (out / STOCK_WORDS).write_text(json.dumps(found, ensure_ascii=False), encoding="utf-8")
-    print(f"{len(found)} stock words are in {out}")
+    (out / name).write_text(json.dumps(part, ensure_ascii=False, indent=0), encoding="utf-8")
+    return Path(out)
 
 
 def _drafts(options: Namespace) -> None:

@@ -21,8 +21,8 @@ from poetcore.prosody.checker import LOOSE_PARALLELISM
 from poetcore.prosody.forms import FORMS
 from poetcore.reading.reader import Reader
 from poetcore.reading.segmenter import Segmenter
-from poetcore.script import HAN
-from poetcore.traditional import Traditional, modern_forms
+from poetcore.script import HAN, modern_forms
+from poetcore.traditional import Traditional
 from poetcore.training.corpus import Corpus, Verse
 from poetcore.training.network import language
 from poetcore.training.network.old_texts import as_text

@@ -3,13 +3,14 @@
 import re
 from dataclasses import replace
 
+from poetcore.intent.counts import false_counts
 from poetcore.intent.forbidden import ForbiddenWords
 from poetcore.intent.occasion import Intent, Occasion
 from poetcore.intent.reader import IntentReader
 from poetcore.intent.topic import Topic
 from poetcore.poem import Note, NoteKind
 from poetcore.request import Request
-from poetcore.script import has_chinese, normalise
+from poetcore.script import has_chinese, normalise, simplify
 from poetcore.themes.finder import Found, Look, ThemeFinder
 from poetcore.themes.scene import Scene, ruled_out
 from poetcore.themes.subjects import SubjectReader
@@ -84,7 +85,7 @@ class Interpreter:
         # A request's own words are never out of place in its poem: 寒 in 寒食.
         asked = " ".join([topic.without_names(intent.subject), *(t.name for t in found.themes)])
         forbidden = [
-            *self._forbidden.choose(intent, asked),
+            *self._forbidden.choose(intent, asked, simplify(request.acrostic)),
             *(word for word in ruled_out(topic.scene) if word not in asked),
             *self._left_out(intent),
             # The network reads 沈 as 沉, and must not write the name so.
@@ -102,6 +103,7 @@ class Interpreter:
             prompt=intent.tag + self._prompt(intent, found),
             needs_phrase=bool(request.phrase) or is_bare,
             forbidden=forbidden,
+            false_counts=false_counts(asked) if intent.is_personal else "",
             title=intent.subject if is_title else "",
         )
 

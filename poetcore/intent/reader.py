@@ -1,12 +1,13 @@
-"""Reads a request's occasion, recipient, names and words to leave out.
+"""Reads a request's occasion, situation, recipient, names and words to leave out.
 
-It is the large network with an adapter. The request's mean state gives the occasion and recipient,
+It is the large network with an adapter. The request's mean state gives the first three,
 and each character's own state says whether it is part of a name or of something to leave out.
 """
 
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from enum import IntEnum
 from itertools import groupby
 from operator import itemgetter
@@ -18,7 +19,7 @@ from torch import Tensor, nn
 from poetcore import bundle as files
 from poetcore.bundle import Bundle
 from poetcore.intent import english
-from poetcore.intent.occasion import RECIPIENTS, Intent, Occasion
+from poetcore.intent.occasion import RECIPIENTS, SITUATIONS, Intent, Occasion
 from poetcore.network.adapter import Adapter
 from poetcore.network.cache import is_real
 from poetcore.network.inputs import MAX_REQUEST_CHARS, request_rows, stacked
@@ -28,6 +29,7 @@ from poetcore.script import has_chinese, normalise
 from poetcore.themes.subjects import SubjectReader
 
 OCCASIONS = list(Occasion)  # from the lightest to the gravest
+ALL_SITUATIONS = [name for own in SITUATIONS.values() for name in own]
 
 
 class Tag(IntEnum):
@@ -36,16 +38,18 @@ class Tag(IntEnum):
     LEAVE_OUT = 2
 
 
-OUTPUTS = [len(OCCASIONS), len(RECIPIENTS), len(Tag)]
+OUTPUTS = [len(OCCASIONS), len(RECIPIENTS), len(ALL_SITUATIONS), len(Tag)]
 
 # Missing a death or a cry for help is worse than imagining one, so these need less than a majority.
 _ENOUGH = {Occasion.DESPAIR: 0.3, Occasion.MOURNING: 0.3}
+_CLEAR = 0.65  # a wrong situation misleads the writer more than none does
 _LONG_RUN = re.compile(r"(\D)\1{3,}")  # such as 啊啊啊啊啊, which no labelled request is like
 
 
 class Logits(NamedTuple):
     occasion: Tensor  # [requests, occasions]
     recipient: Tensor  # [requests, recipients]
+    situation: Tensor  # [requests, situations]
     tags: Tensor  # [requests, tokens after the first, tags]
 
 
@@ -60,8 +64,8 @@ def predict(network: Network, head: nn.Module, inputs: Tensor) -> Logits:
     real = is_real(inputs)
     outputs = head(network(inputs, real[:, None]).float()).float()
     mean = (outputs * real[..., None]).sum(dim=1) / real.sum(dim=1, keepdim=True)
-    occasion, recipient, _ = mean.split(OUTPUTS, dim=1)
-    return Logits(occasion, recipient, outputs[:, 1:, -len(Tag) :])
+    occasion, recipient, situation, _ = mean.split(OUTPUTS, dim=1)
+    return Logits(occasion, recipient, situation, outputs[:, 1:, -len(Tag) :])
 
 
 def choose_occasion(logits: Tensor, is_english: bool) -> Occasion:
@@ -72,10 +76,27 @@ def choose_occasion(logits: Tensor, is_english: bool) -> Occasion:
     return next(grave, max(shares, key=shares.__getitem__))
 
 
+def _choose_situation(logits: Tensor, occasion: Occasion) -> str:
+    names = list(SITUATIONS.get(occasion, ()))
+    shares = logits[list(map(ALL_SITUATIONS.index, names))].softmax(0).tolist()
+    return next((name for name, share in zip(names, shares, strict=True) if share >= _CLEAR), "")
+
+
 def _spans(words: str, tags: Sequence[int], wanted: Tag) -> Iterator[str]:
     for tag, run in groupby(zip(tags, words, strict=False), key=itemgetter(0)):
         if tag == wanted and (span := "".join(char for _, char in run).strip()):
             yield span
+
+
+def _intent(words: str, logits: Logits, is_english: bool) -> Intent:
+    occasion, tags = choose_occasion(logits.occasion, is_english), logits.tags.argmax(1).tolist()
+    return Intent(
+        occasion.value,
+        RECIPIENTS[int(logits.recipient.argmax())],
+        [name for name in _spans(words, tags, Tag.NAME) if name[1:]],
+        list(_spans(words, tags, Tag.LEAVE_OUT)),
+        situation="" if is_english else _choose_situation(logits.situation, occasion),
+    )
 
 
 def _merged(parts: Sequence[Intent]) -> Intent:
@@ -83,7 +104,7 @@ def _merged(parts: Sequence[Intent]) -> Intent:
     gravest = max(parts, key=lambda part: OCCASIONS.index(Occasion(part.occasion)))
     names = dict.fromkeys(name for part in parts for name in part.names)
     leave_out = dict.fromkeys(word for part in parts for word in part.leave_out)
-    return Intent(gravest.occasion, gravest.recipient, list(names), list(leave_out))
+    return replace(gravest, names=list(names), leave_out=list(leave_out))
 
 
 class IntentReader:
@@ -109,14 +130,4 @@ class IntentReader:
         if is_english := not has_chinese(text):
             logits = logits._replace(occasion=english.occasion_logits(self._english, parts))
         found = zip(parts, *logits, strict=True)
-        return _merged(
-            [
-                Intent(
-                    choose_occasion(occasion, is_english).value,
-                    RECIPIENTS[int(recipient.argmax())],
-                    [name for name in _spans(part, tags.argmax(1).tolist(), Tag.NAME) if name[1:]],
-                    list(_spans(part, tags.argmax(1).tolist(), Tag.LEAVE_OUT)),
-                )
-                for part, occasion, recipient, tags in found
-            ]
-        )
+        return _merged([_intent(part, Logits(*own), is_english) for part, *own in found])

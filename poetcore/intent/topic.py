@@ -20,6 +20,7 @@ class Topic:
     is_bare: bool = True  # the request names its themes, and says nothing about them
     needs_phrase: bool = True  # line 1 must hold a phrase of the first theme
     forbidden: list[str] = field(default_factory=list)  # words that may not be written
+    false_counts: str = ""  # a pattern for the numbers that may not be written
     title: str = ""  # the user's words, if they read as one
 
     @property

@@ -15,7 +15,7 @@ UNKNOWN = "无法判断"
 # Few real middle couplets score lower; docs/quality.md gives the share.
 LOOSE_PARALLELISM = 0.1
 _NOT_PARALLEL = "Lines {upper} and {lower} should be parallel, and seem not."
-_TONE_MARKS = {"P": "平", "Z": "仄", "PZ": "中", "": "？"}
+TONE_MARKS = {"P": "平", "Z": "仄", "PZ": "中", "": "？"}
 
 
 class _Ending(NamedTuple):
@@ -211,7 +211,7 @@ def judge(
         rhyme=rhyme,
         lines=tuple(lines),
         words=[cut_like(line, model) for line, model in zip(lines, words, strict=True)],
-        tones=tuple("".join([_TONE_MARKS[tone] for tone in line]) for line in tones),
+        tones=tuple("".join([TONE_MARKS[tone] for tone in line]) for line in tones),
         findings=tuple(sorted(findings, key=lambda found: (found.line, found.position))),
         parallelism=tuple(parallelism),
     )

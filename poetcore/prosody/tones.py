@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from poetcore.prosody.findings import Finding, Severity
-from poetcore.prosody.forms import LineType, Shape, shapes
+from poetcore.prosody.forms import Line, LineType, Shape, shapes
 from poetcore.text import Text
 
 TONE_NAMES = {"P": Text("level (平)"), "Z": Text("oblique (仄)")}
@@ -36,7 +36,14 @@ class Scansion(NamedTuple):
     cost: float
 
 
-def _misfits(tones: Sequence[str], template: str) -> tuple[int, ...]:
+def allowed_templates(line: Line) -> tuple[str, ...]:
+    """Return the templates that a line may follow, with those that draw only a warning."""
+    named = shapes(line.type, line.width) if line.type else ()
+    warned = (s for s in named if s.name and _DEPARTURES[s.name][0] == Severity.WARNING)
+    return (*line.templates, *(shape.template for shape in warned))
+
+
+def misfits(tones: Sequence[str], template: str) -> tuple[int, ...]:
     pairs = enumerate(zip(tones, template, strict=True))
     return tuple(at for at, (can, must) in pairs if can and must != "x" and must not in can)
 
@@ -46,7 +53,7 @@ def _scan_line(tones: tuple[str, ...], line_type: LineType) -> Scansion:
     """`tones` has "P", "Z" or "PZ" for each character, or "" for an unknown one."""
     options = []
     for shape in shapes(line_type, len(tones)):
-        wrong = _misfits(tones, shape.template)
+        wrong = misfits(tones, shape.template)
         if shape.written or not wrong:
             severity = _DEPARTURES[shape.name][0] if shape.name else None
             cost = {None: 0, Severity.NOTE: 0.01, Severity.WARNING: 0.1, Severity.FAULT: 0.9}

@@ -14,7 +14,7 @@ _LONGEST_TERM = 8
 _LONGEST_ENGLISH = 3  # words
 # These set the scene in a sentence, and are its subject only when nothing else is.
 BACKGROUND = frozenset("今天 明天 昨天 自己 随便 问候 诗 写作 祝福 祝贺 喜悦 幸福".split())
-_AGE = re.compile("[\\d一二两三四五六七八九十]+岁(?!月)")
+_SPAN_OF_TIME = re.compile("[\\d一二两三四五六七八九十]+岁(?!月)|个月(?![亮牙])")
 _SEEING_OFF = re.compile("送[^给礼花春酒你我]")
 _PARTING = "送别"
 OWN_WORD = "word"  # the category of a subject that is only the user's word for it
@@ -55,7 +55,9 @@ class SubjectReader:
         if whole and subject == whole.name:
             return [whole]
         mentions = (
-            [_Mention(subject, 0, whole)] if whole else self._mentions(_AGE.sub(" ", subject))
+            [_Mention(subject, 0, whole)]
+            if whole
+            else self._mentions(_SPAN_OF_TIME.sub(" ", subject))
         )
         if congratulates:
             mentions = [

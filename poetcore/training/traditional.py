@@ -1,13 +1,15 @@
 """Learns from the corpus, which is in traditional script, which form each context calls for."""
 
-import math
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
+
+import torch
 
 from poetcore.script import HAN
 from poetcore.traditional import Traditional, contexts
 from poetcore.training.corpus import Verse
+from poetcore.training.regression import fit_table
 
 # A simplified character, then the forms that differ in sense. The first wins where none is seen.
 MERGED = {
@@ -20,11 +22,12 @@ MERGED = {
     并並併并 杆杆桿 苹蘋苹 涂塗涂 于於于  才才纔  回回迴  表表錶
     叶葉叶 万萬万 腊臘腊 适適适 胜勝胜 愿願愿 党黨党 虫蟲虫 划劃划 仑崙侖 岩巖岩 荡蕩盪 恶惡噁
     签籤簽 脏髒臟 据據据 夸誇夸 蒙蒙濛 弥彌瀰  托托託 注注註 周周週 凄淒悽  尸屍尸
+    岳岳嶽 占占佔 吁吁籲 熏熏燻 咨咨諮
     """.split()
 }
 _SAME_FORM = str.maketrans("裏鬭鬬鬪闘髪徴衝竝巌岩嵓臺馀廻", "裡鬥鬥鬥鬥髮徵衝並巖巖巖臺餘迴")
-_SMOOTHING = 2.0
-_RARE, _LEAST_ODDS = 0.03, 0.7
+_SHRINKAGE = 0.3
+_LEAST_ODDS = 0.3  # a context that says less is not stored
 
 
 def merged_uses(poems: Iterable[Verse]) -> Iterator[tuple[str, int, str]]:
@@ -38,26 +41,26 @@ def merged_uses(poems: Iterable[Verse]) -> Iterator[tuple[str, int, str]]:
                         yield line, at, original[at]
 
 
+def _fit(forms: str, uses: list[tuple[tuple[str, ...], str]]) -> dict[str, dict[str, float]]:
+    """Fit one character's log odds by logistic regression. A use is its contexts and its form."""
+    # A use of each form, and one more of the first, so that the first wins where none is seen.
+    uses = [*uses, *((("",) * len(contexts("_", 0)), form) for form in forms + forms[0])]
+    names = list(dict.fromkeys(["_", *(context for own, _ in uses for context in own)]))
+    numbers = {name: at for at, name in enumerate(names)}
+    features = torch.tensor([[0, *map(numbers.__getitem__, own)] for own, _ in uses])
+    labels = torch.tensor([forms.index(form) for _, form in uses])
+    table = fit_table(
+        (len(names), len(forms)), lambda table: table[features].sum(dim=1), labels, _SHRINKAGE
+    )
+    return {
+        name: {form: round(odds, 1) for form, odds in zip(forms, row, strict=True)}
+        for name, row in zip(names, table.tolist(), strict=True)
+        if name == "_" or (name and max(row) - min(row) > _LEAST_ODDS)
+    }
+
+
 def learn_traditional(poems: Iterable[Verse]) -> Traditional:
-    counts: dict[str, dict[str, Counter[str]]] = {char: defaultdict(Counter) for char in MERGED}
+    uses = defaultdict(list)
     for line, at, form in merged_uses(poems):
-        for context in ("_", *contexts(line, at)):
-            counts[line[at]][context][form] += 1
-    odds = {}
-    for char, by_context in counts.items():
-        overall = by_context.pop("_", Counter()) + Counter(MERGED[char] + MERGED[char][0])
-        usual = {form: overall[form] / overall.total() for form in MERGED[char]}
-        [(commonest, _)] = overall.most_common(1)
-        odds[char] = {"_": {form: round(math.log(share), 1) for form, share in usual.items()}}
-        for context, seen in by_context.items():
-            lifts = {
-                form: math.log((seen[form] / share + _SMOOTHING) / (seen.total() + _SMOOTHING))
-                for form, share in usual.items()
-            }
-            # A context is kept if it tells against the usual form, or enough to offset another.
-            rivals = [
-                lift for form, lift in lifts.items() if form != commonest and usual[form] > _RARE
-            ]
-            if seen.total() > seen[commonest] or min(rivals, default=0) < -_LEAST_ODDS:
-                odds[char][context] = {form: round(lift, 1) for form, lift in lifts.items()}
-    return Traditional(odds)
+        uses[line[at]].append((contexts(line, at), form))
+    return Traditional({char: _fit(forms, uses[char]) for char, forms in MERGED.items()})

@@ -2,65 +2,95 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from itertools import groupby
 
 from poetcore import bundle as files
 from poetcore.bundle import Bundle
+from poetcore.intent.topic import Topic
 from poetcore.poem import Note, NoteKind, Poem
 from poetcore.prosody.findings import Severity
 from poetcore.reading.reader import Reader
 from poetcore.request import Request
-from poetcore.script import is_traditional, normalise
+from poetcore.script import is_traditional
 from poetcore.traditional import Traditional
 from poetcore.writing.draft import Draft
+from poetcore.writing.spelling import Speller, as_simplified
 
 _PHRASES_OFFERED = 4
+
+
+def bare_poem(request: Request, topic: Topic, title: str, lines: list[str]) -> Poem:
+    """Return a poem of these lines, with all that comes from its request and topic."""
+    offered = 0 if request.lines and not request.rewrite else _PHRASES_OFFERED  # for line 1
+    return Poem(
+        title=title,
+        lines=lines,
+        themes=[theme.name for theme in topic.themes],
+        phrase="",
+        form=request.form,
+        seed=request.seed or 0,
+        book=request.book,
+        script=request.script,
+        acrostic="".join(line[0] for line in lines[: len(request.acrostic)]),
+        notes=topic.notes,
+        times="".join(sorted(topic.scene.seasons | topic.scene.hours)),
+        choices={
+            theme.name: list(dict.fromkeys(theme.phrases))[:offered]
+            for theme in topic.themes + topic.runners_up
+        },
+        intent=topic.intent,
+    )
 
 
 class Copyist:
     def __init__(self, bundle: Bundle, reader: Reader) -> None:
         self._bundle, self._reader = bundle, reader
+        self._speller = Speller(reader.segmenter.statistics.uses)
 
     @cached_property
     def _traditional(self) -> Traditional:
         return Traditional.load(self._bundle.file(files.TRADITIONAL))
 
+    def converted(self, text: str, script: str) -> str:
+        return self._traditional.convert(text) if script == "traditional" else text
+
+    def _lines(self, request: Request, draft: Draft) -> list[str]:
+        """The user's lines stand as typed, unless the other script was asked for."""
+        traditional = request.script == "traditional"
+        lines = [self.converted(line, request.script) for line in draft.lines]
+        heads = request.acrostic
+        if heads:
+            heads = self._speller.as_traditional(heads) if traditional else as_simplified(heads)
+        for at, head in enumerate(heads):
+            lines[at] = head + lines[at][1:]
+        if is_traditional("".join(request.lines)) == traditional:
+            for at, typed in enumerate(request.lines):
+                lines[at] = lines[at] if at + 1 == request.rewrite else typed
+        return lines
+
+    def _title(self, request: Request, draft: Draft) -> str:
+        traditional = request.script == "traditional"
+        if request.title and is_traditional("".join(request.lines)) == traditional:
+            return request.title
+        title, names = self.converted(draft.title, request.script), draft.brief.topic.intent.names
+        said = " ".join([request.words, request.acrostic])
+        for folded, spelled in self._speller.spellings(said, names, traditional).items():
+            if (start := draft.title.find(folded)) >= 0:
+                title = title[:start] + spelled + title[start + len(folded) :]
+        return title
+
     def poem(self, request: Request, draft: Draft) -> Poem:
-        brief, traditional = draft.brief, request.script == "traditional"
-        convert = self._traditional.convert if traditional else str
-        lines, title = list(map(convert, draft.lines)), convert(draft.title)
-        # The user's characters stand as typed, unless the other script was asked for.
-        typed = "".join([request.acrostic, *request.lines])
-        if typed and is_traditional(typed) == traditional:
-            title = request.title or title
-            for at, kept in enumerate(brief.kept):
-                own = request.lines[at] if kept[1:] else request.acrostic[at : at + len(kept)]
-                lines[at] = own + lines[at][len(own) :]
-        for name in brief.topic.intent.names:  # a name is never respelled
-            if (start := draft.title.find(normalise(name))) >= 0:
-                title = title[:start] + name + title[start + len(name) :]
+        brief, lines, title = draft.brief, self._lines(request, draft), self._title(request, draft)
+        typed = request.acrostic or request.lines
         rules = "、".join(self._broken_rules(request, draft, lines)) if typed else ""
-        offered = 0 if request.lines and not request.rewrite else _PHRASES_OFFERED  # for line 1
         phrases = brief.topic.themes[0].phrases if brief.is_open(0) else []
         held = (phrase for phrase in phrases if phrase in draft.lines[0])
-        return Poem(
-            title=title,
-            lines=lines,
-            themes=[theme.name for theme in brief.topic.themes],
+        return replace(
+            bare_poem(request, brief.topic, title, lines),
             phrase=draft.keywords.get(0) or next(held, ""),
-            form=brief.form.name,
-            seed=request.seed or 0,
-            book=request.book,
-            script=request.script,
-            acrostic="".join(line[0] for line in lines[: len(request.acrostic)]),
             notes=brief.topic.notes + ([Note(NoteKind.RULE, rules)] if rules else []),
-            times="".join(sorted(brief.topic.scene.seasons | brief.topic.scene.hours)),
-            choices={
-                theme.name: list(dict.fromkeys(theme.phrases))[:offered]
-                for theme in brief.topic.themes + brief.topic.runners_up
-            },
-            intent=brief.topic.intent,
         )
 
     def _broken_rules(self, request: Request, draft: Draft, lines: list[str]) -> Iterator[str]:

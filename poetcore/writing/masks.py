@@ -16,8 +16,7 @@ from poetcore.network.vocabulary import PAD, SPECIAL_TOKENS, START, Vocabulary
 from poetcore.prosody.forms import Form, stressed_places, word_places
 from poetcore.prosody.rhymes import FREE_POLYPHONES, RhymeBook
 from poetcore.reading.perceptron import Floats
-from poetcore.script import normalise
-from poetcore.traditional import modern_forms
+from poetcore.script import modern_forms, normalise
 
 PAIR_STEP = 1 / 16  # the unit of a table of preferences for pairs of characters
 

@@ -23,7 +23,7 @@ from poetcore.prosody.forms import FORMS
 from poetcore.reading.perceptron import Floats
 from poetcore.reading.reader import Reader
 from poetcore.request import Request
-from poetcore.script import normalise
+from poetcore.script import normalise, simplify
 from poetcore.writing.beam import Beams
 from poetcore.writing.copies import CopyFilter
 from poetcore.writing.draft import Brief, Draft
@@ -85,12 +85,14 @@ def given_lines(drafts: Sequence[Draft]) -> dict[int, Candidate]:
 
 def _is_allowed(draft: Draft, blocklist: Blocklist) -> bool:
     brief, line = draft.brief, draft.lines[-1]
-    chosen = line[len(brief.kept[len(draft.lines) - 1]) :]
+    given = len(brief.kept[len(draft.lines) - 1])
     whole = [*draft.lines, *brief.kept[len(draft.lines) :]]
     differences = sum(old != new for old, new in zip(brief.replaced, line, strict=False))
     return (
         (not brief.replaced or differences >= 3)
-        and not brief.unwanted.search(chosen)
+        # A given character may be any, but may not begin an unwanted word.
+        and all(found.end() <= given for found in brief.unwanted.finditer(line))
+        and not brief.unwanted.search(line, given)
         and not blocklist.holds_poem(whole)
     )
 
@@ -169,8 +171,9 @@ class Writer(ABC):
 
     def brief(self, request: Request, topic: Topic) -> Brief:
         form, masks = FORMS[request.form], self.masks(request.book)
-        rng, given = np.random.default_rng(request.seed), list(map(normalise, request.lines))
-        replaced, heads = "", normalise(request.acrostic)
+        rng = np.random.default_rng(request.seed)
+        given = [] if request.mend else list(map(normalise, request.lines))
+        replaced, heads = "", simplify(request.acrostic)
         if request.rewrite:
             replaced, given[request.rewrite - 1] = given[request.rewrite - 1], ""
         kept = [line or head or "" for _, line, head in zip_longest(form.layout, given, heads)]
@@ -181,6 +184,7 @@ class Writer(ABC):
         unwanted = [*topic.forbidden, *self.blocklist.words]
         bias, endings = self.biases(topic, rng)
         bias[self.vocabulary.encode("".join(word for word in unwanted if len(word) == 1))] = -np.inf
+        patterns = [*map(re.escape, sorted(unwanted, key=len, reverse=True)), topic.false_counts]
         return Brief(
             form=form,
             topic=topic,
@@ -192,7 +196,7 @@ class Writer(ABC):
             rng=rng,
             bias=bias,
             endings=endings,
-            unwanted=re.compile("|".join(map(re.escape, unwanted)) or "(?!)"),
+            unwanted=re.compile("|".join(filter(None, patterns)) or "(?!)"),
         )
 
     def prompt(

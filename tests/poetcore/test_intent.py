@@ -7,7 +7,6 @@ import pytest
 
 from poetcore import InputError, Poem, Request
 from poetcore.blocklist import Blocklist
-from poetcore.bundle import FORBIDDEN_WORDS
 from poetcore.intent.forbidden import ForbiddenWords
 from poetcore.intent.occasion import RECIPIENTS, Intent, Occasion
 from tests.support.shared import crescent_moon
@@ -44,6 +43,7 @@ def test_the_occasion_chooses_the_words_that_are_not_written(poet, words, occasi
 def test_a_theme_that_contradicts_the_sentence_is_dropped(poet):
     assert "升职" not in [theme.name for theme in topic(poet, "我没有升职").themes]
     assert "明月" not in [theme.name for theme in topic(poet, "儿子满月了").themes]
+    assert "明月" not in [theme.name for theme in topic(poet, "半个月没见太阳了").themes]
     assert "明月" in [theme.name for theme in topic(poet, "今晚是满月").themes]
 
 
@@ -124,7 +124,7 @@ def test_a_poem_and_request_that_the_first_release_stored_still_open_and_continu
 
 
 def test_a_request_can_call_for_a_word_but_not_for_gladness_at_a_death(poet):
-    words = ForbiddenWords.load(poet.bundle.file(FORBIDDEN_WORDS))
+    words = ForbiddenWords.load(poet.bundle)
     assert all(set(own.get("occasions", [])) <= set(Occasion) for own in words.sets)
     named = {
         name for own in words.sets for key in ("recipients", "not_for") for name in own.get(key, [])

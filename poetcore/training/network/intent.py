@@ -5,6 +5,7 @@ import random
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ from torch.nn import functional
 
 from poetcore.intent import english
 from poetcore.intent.occasion import RECIPIENTS, Occasion
-from poetcore.intent.reader import OCCASIONS, Logits, Tag, as_read, predict
+from poetcore.intent.reader import ALL_SITUATIONS, OCCASIONS, Logits, Tag, as_read, predict
 from poetcore.network.inputs import Rows, request_rows, stacked
 from poetcore.script import has_chinese
 from poetcore.themes.subjects import SubjectReader
@@ -27,8 +28,10 @@ from poetcore.training.network.texts import (
     read_labelled_pairs,
     read_labelled_requests,
 )
+from poetcore.training.regression import fit_table
 
 _SHRINKAGE = 0.15
+_UNLABELLED = -100  # which the loss ignores
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +40,7 @@ class _Example(NamedTuple):
     rows: Rows
     occasion: int
     recipient: int
+    situation: int
     tags: Rows  # for each token after the first
 
 
@@ -48,15 +52,24 @@ def _example(model: AdaptedNetwork, subjects: SubjectReader, request: Labelled) 
         for found in (own for span in spans for own in re.finditer(re.escape(span), words)):
             tags[found.start() : found.end()] = tag
     occasion = OCCASIONS.index(Occasion(intent.occasion))
-    return _Example(rows, occasion, RECIPIENTS.index(intent.recipient), tags)
+    situation = ALL_SITUATIONS.index(intent.situation) if intent.situation else _UNLABELLED
+    return _Example(rows, occasion, RECIPIENTS.index(intent.recipient), situation, tags)
+
+
+def _renamed(request: Labelled, names: Sequence[str], rng: random.Random) -> Labelled:
+    """Half of the time, give a request another's name, so that a name is known by its place."""
+    if len(request.intent.names) != 1 or rng.random() < 0.5:
+        return request
+    words = request.words.replace(request.intent.names[0], name := rng.choice(names))
+    return Labelled(words, replace(request.intent, names=[name]))
 
 
 def _run(model: AdaptedNetwork, batch: Sequence[_Example]) -> tuple[Logits, Logits]:
     """Return the predictions, and the labels in the same layout."""
-    rows, occasions, recipients, tags = zip(*batch, strict=True)
+    rows, occasions, recipients, situations, tags = zip(*batch, strict=True)
     inputs, *labels = (
         torch.tensor(field, device=model.network.device)
-        for field in (stacked(rows), occasions, recipients, stacked(tags))
+        for field in (stacked(rows), occasions, recipients, situations, stacked(tags))
     )
     return predict(model.network, model.head, inputs), Logits(*labels)
 
@@ -64,22 +77,10 @@ def _run(model: AdaptedNetwork, batch: Sequence[_Example]) -> tuple[Logits, Logi
 def fit_english(data: Path) -> Tensor:
     """Fit the table of English words, by logistic regression."""
     requests = [own for own in read_labelled_requests(data) if not has_chinese(own.words)]
-    table = torch.zeros(english.BUCKETS, len(OCCASIONS), requires_grad=True)
     texts = [own.words for own in requests]
     labels = torch.tensor([OCCASIONS.index(Occasion(own.intent.occasion)) for own in requests])
-    optimizer = torch.optim.LBFGS([table], max_iter=60, line_search_fn="strong_wolfe")
-
-    def loss() -> Tensor:
-        optimizer.zero_grad()
-        errors = functional.cross_entropy(
-            english.occasion_logits(table, texts), labels, reduction="sum"
-        )
-        torch.autograd.backward(total := errors + _SHRINKAGE * table.square().sum())
-        return total
-
-    if requests:
-        optimizer.step(loss)  # type: ignore[no-untyped-call]
-    return table.detach()
+    shape = english.BUCKETS, len(OCCASIONS)
+    return fit_table(shape, lambda table: english.occasion_logits(table, texts), labels, _SHRINKAGE)
 
 
 def teach_intent(
@@ -89,27 +90,36 @@ def teach_intent(
     schedule: Schedule,
     save: Callable[[], None],
 ) -> None:
-    requests = read_labelled_requests(data)
+    # Those written for the reader are harder than the pairs' requests, so they are drawn twice.
+    requests = read_labelled_requests(data) * 2
     requests += [request for _, own in read_labelled_pairs(data) for request in own]
-    splits: dict[bool, list[_Example]] = {False: [], True: []}
-    for request in requests:
-        splits[is_held_out(request.words)].append(_example(model, subjects, request))
+    held_out = {own.words: own for own in requests if is_held_out(own.words)}
+    taught = [own for own in requests if own.words not in held_out]
+    names, rng = (
+        [name for own in taught for name in own.intent.names],
+        random.Random(repr(schedule)),
+    )
 
     def loss_of(batch: Sequence[_Example]) -> Tensor:
         logits, labels = _run(model, batch)
         return (
             functional.cross_entropy(logits.occasion, labels.occasion, label_smoothing=0.02)
             + 0.5 * functional.cross_entropy(logits.recipient, labels.recipient)
+            + functional.cross_entropy(logits.situation, labels.situation, reduction="none").mean()
             + 5 * functional.cross_entropy(logits.tags.transpose(1, 2), labels.tags)
         )
 
     def report() -> None:
         save()
-        right = torch.zeros(len(Logits._fields))
-        for batch in batches(splits[True]):
+        right, counts = torch.zeros(2, len(Logits._fields))
+        for batch in batches(_example(model, subjects, own) for own in held_out.values()):
             for at, (logits, labels) in enumerate(zip(*_run(model, batch), strict=True)):
                 right[at] += (logits.argmax(-1) == labels).view(len(batch), -1).all(1).sum().cpu()
-        shares = (100 * right / len(splits[True])).tolist()
-        log.info("Held out, right: occasion %.1f%%, recipient %.1f%%, spans %.1f%%", *shares)
+                counts[at] += (labels != _UNLABELLED).view(len(batch), -1).all(1).sum().cpu()
+        log.info(
+            "Held out, right: occasion %.1f%%, recipient %.1f%%, situation %.1f%%, spans %.1f%%",
+            *(100 * right / counts).tolist(),
+        )
 
-    fit(model, passes(splits[False], random.Random(0)), loss_of, schedule, report)
+    examples = (_example(model, subjects, _renamed(own, names, rng)) for own in passes(taught, rng))
+    fit(model, examples, loss_of, schedule, report)

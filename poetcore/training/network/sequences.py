@@ -133,6 +133,7 @@ class Encoder:
         widths = [width for width, _ in text.layout]
         given = [] if text.is_paraphrase else _given_places(widths, rng)
         request, title = _ask(text, rng)
-        # The occasion is sometimes misread, so the network also learns to do without it.
-        tag = text.tag if request and rng.random() < 0.9 else ""
+        # The situation may be unclear and the occasion misread, so it learns to do without them.
+        tags = [text.tag, text.tag[:1] + text.tag[-1:], ""]
+        tag = rng.choices(tags, [80, 15, 5])[0] if request else ""
         return self._example(text, tag + request, title, slots, given)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from poetcore.errors import InputError
-from poetcore.intent.occasion import RECIPIENTS, Intent, Occasion
+from poetcore.intent.occasion import RECIPIENTS, SITUATIONS, Intent, Occasion
 from poetcore.network.inputs import MARKS, Kind, Style
 from poetcore.training.corpus import read_text
 
@@ -67,14 +67,18 @@ def read_rows(paths: Iterable[Path], columns: int) -> Iterator[list[str]]:
                 raise InputError(f"Line {number} of {path} should have {columns} columns.")
 
 
-def labelled(occasion: str, recipient: str, marked: str) -> Labelled:
-    """Read a request whose name is in [brackets], and whose words to leave out are in {braces}."""
-    if occasion not in list(Occasion) or recipient not in RECIPIENTS:
-        raise InputError(f"The request {marked} has an unknown label: {occasion} or {recipient}.")
-    words = re.sub(r"[][{}]", "", marked)
-    return Labelled(
-        words, Intent(occasion, recipient, _NAME.findall(marked), _LEFT_OUT.findall(marked))
-    )
+def labelled(label: str, recipient: str, marked: str) -> Labelled:
+    """Read a request whose name is in [brackets], and whose words to leave out are in {braces}.
+
+    The label is its occasion, and may go on with its situation: mourning/miscarriage.
+    """
+    occasion, _, situation = label.partition("/")
+    is_known = occasion in list(Occasion) and situation in ("", *SITUATIONS.get(occasion, ()))
+    if not is_known or recipient not in RECIPIENTS:
+        raise InputError(f"The request {marked} has an unknown label: {label} or {recipient}.")
+    names, leave_out = _NAME.findall(marked), _LEFT_OUT.findall(marked)
+    intent = Intent(occasion, recipient, names, leave_out, situation=situation)
+    return Labelled(re.sub(r"[][{}]", "", marked), intent)
 
 
 def read_texts(paths: Iterable[Path]) -> list[Text]:

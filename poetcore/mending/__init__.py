@@ -1,0 +1,1 @@
+"""Turns a faulty poem into the nearest regular one."""
