@@ -10,7 +10,7 @@ bot/texts.py bot/telegram/*.py bot/web/*.py worker/studio.py worker/store/queue.
 worker/store/claims.py poetcore/text.py poetcore/request.py poetcore/own_text.py poetcore/poe*.py
 poetcore/prosody/*.py poetcore/reading/pasted.py poetcore/writing/*.py poetcore/themes/finder.py
 poetcore/themes/pictures.py poetcore/themes/siglip.py poetcore/themes/hub.py bot/service.py
-poetcore/paper/writing/plan.py
+poetcore/paper/writing/plan.py poetcore/mending/*.py
 """
 _CARRIERS = {"Text", "InputError", "BusyError", "ModelLoadingError", "ModelUnavailableError"}
 _OPERATORS_ONLY = {"bot/telegram/webhook.py"}
