@@ -30,12 +30,16 @@ def _serve(settings: "Settings", options: argparse.Namespace) -> None:
 
 
 def _worker(settings: "Settings", options: argparse.Namespace) -> None:
+    from contextlib import closing
     from functools import partial
 
     from bot.logs import set_up_logging
-    from worker.task import run_worker
+    from worker.store.claims import Claims
 
-    settings.check_model()
+    with closing(Claims(settings.store_url)) as claims, claims.loading():
+        from worker.task import run_worker
+
+        settings.check_model()
     run_worker(settings, partial(set_up_logging, settings.secrets, options.verbose))
 
 

@@ -11,7 +11,7 @@ from bot.settings import Settings
 from bot.supervisor import NO_REDIS
 from bot.telegram.connection import REJECTED, create_bot
 from poetcore.cards.painter import Painter
-from poetcore.errors import InputError
+from poetcore.errors import InputError, ModelUnavailableError
 from poetcore.themes import hub
 from worker.store.folder import lack_of_room
 from worker.store.queue import Load, Queue, connect
@@ -65,10 +65,11 @@ def _model(settings: Settings) -> Finding:
 
 
 def _vision() -> Finding:
-    if hub.is_downloaded():
-        return Finding("Vision", True, f"{hub.MODEL} is on this machine.")
-    text = f"{hub.MODEL} is not here yet. Run `poetcore download`, or point HF_HOME at a copy."
-    return Finding("Vision", False, text)
+    try:
+        hub.verify()
+    except ModelUnavailableError as error:
+        return Finding("Vision", False, str(error))
+    return Finding("Vision", True, f"{hub.MODEL} is on this machine, and whole.")
 
 
 def _font(settings: Settings) -> Finding:

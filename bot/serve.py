@@ -27,7 +27,7 @@ from poetcore.reading.reader import Reader
 from worker.store.addresses import Addresses
 from worker.store.queue import Queue, connect
 from worker.store.site import Site, record_site
-from worker.store.upkeep import risks
+from worker.store.upkeep import risks, troubles
 
 _REDIS_START_SECONDS = 10
 
@@ -86,7 +86,7 @@ async def _run(settings: Settings, with_worker: bool) -> None:
             log.info("Poems and votes are kept in %s", settings.data_dir)
         redis = await stack.enter_async_context(connect(settings.store_url))
         service = Service(redis, await _open_queue(redis, settings), reader, settings)
-        for risk in await risks(redis):
+        for risk in [*await troubles(redis), *await risks(redis)]:
             log.warning(risk)
         given = settings.admin_token
         token = given.get_secret_value() if given else await service.queue.admin_token()

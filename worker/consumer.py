@@ -27,12 +27,14 @@ class Consumer(consumer.Consumer):  # type: ignore[misc]
 
     def connect(self) -> Any:
         """Even taking a task writes to Redis, so nothing can be done until it has room."""
-        with closing(self.connection_for_write()) as connection:
-            redis = connection.default_channel.client
+        with closing(self.connection_for_write()) as probe:
+            redis = probe.default_channel.client
             if _is_full(redis):
                 log.warning("Redis is full, so this worker waits. `poetbot doctor` has the remedy.")
                 while _is_full(redis):
                     state.maybe_shutdown()
                     time.sleep(1)
                 log.info("Redis has room again.")
-        return super().connect()
+        connection = super().connect()
+        connection.connection_errors += (OutOfMemoryError,)  # or a timer would log it each second
+        return connection

@@ -7,6 +7,7 @@ import pytest
 from bot import service as front
 from tests.support.bot_api import eventually
 from tests.support.jobs import MOON, WEB
+from tests.support.server import Server
 from worker.jobs import Status
 from worker.store import layout
 from worker.store.queue import MAX_FAILED_LOADS
@@ -30,6 +31,22 @@ async def test_a_job_waits_for_a_loading_worker_and_no_longer(
         assert (await queue.load()).workers == 0
     await service._sweep()
     assert "No poet is at work" in (await queue.outcome("early")).error
+
+
+def test_a_worker_says_that_it_is_loading_and_then_its_pool_child_does(tmp_path, redis_url, claims):
+    def both_have():
+        loads.update(claims._redis.zrange(layout.LOADING, 0, -1))
+        return len(loads) == 2
+
+    worker, loads = Server(tmp_path, arguments=["worker"], REDIS_URL=redis_url), set()
+    worker.launch()
+    try:
+        eventually(both_have)
+        assert not claims._redis.exists(layout.WORKERS)
+    finally:
+        for process in (worker.process, *worker.descendants()):
+            process.kill()
+        worker.process.wait()
 
 
 async def test_no_job_waits_for_a_worker_whose_loads_keep_failing(

@@ -1,4 +1,4 @@
-"""A Redis that is out of memory or of disk, is damaged, or refuses the scripts."""
+"""A Redis that is out of memory or of disk, is damaged, or refuses the scripts; and `doctor`."""
 
 import io
 import json
@@ -21,6 +21,7 @@ from bot import doctor
 from bot.export import export
 from bot.settings import Settings
 from poetcore import InputError, Request
+from poetcore.themes import hub
 from tests.support.bot_api import eventually
 from tests.support.jobs import CHAT, MOON, WEB, WRITER, WRITTEN
 from tests.support.server import bare_redis
@@ -124,7 +125,6 @@ async def test_a_worker_waits_quietly_for_a_full_redis(redis, redis_url, service
         return eventually(lambda: (tmp_path / "log").read_text().count(text) == times)
 
     service._celery.send_task("poetbot.write")
-    task = await redis.lindex(layout.TASKS, 0)
     await redis.config_set("maxmemory", 1)
     with (tmp_path / "log").open("w") as log:
         worker = psutil.Popen([sys.executable, "-c", WORKER, redis_url], stdout=log, stderr=log)
@@ -132,13 +132,18 @@ async def test_a_worker_waits_quietly_for_a_full_redis(redis, redis_url, service
         logged("this worker waits")
         await redis.config_set("maxmemory", 0)
         logged("succeeded")
-        async with redis.pipeline() as together:
-            await together.lpush(layout.TASKS, task).config_set("maxmemory", 1).execute()
+        await redis.config_set("maxmemory", 1)
         logged("this worker waits", 2)
     finally:
         worker.terminate()
         worker.wait(60)
     assert "Traceback" not in (tmp_path / "log").read_text()
+
+
+async def test_a_shorter_time_between_rewrites_holds_at_once(redis):
+    for every_seconds, rewrites in ((3600, 1), (3600, 1), (60, 2)):
+        await rewrite_if_due(redis, every_seconds)
+        assert (await redis.info())["aof_rewrites"] == rewrites
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux limits another process")
@@ -202,6 +207,14 @@ async def test_a_redis_that_cannot_read_its_files_is_given_a_remedy_that_works(t
     for path in folder.rglob("appendonly.aof*"):
         path.write_bytes(bytes(path.stat().st_size))
     assert "restore a backup" in fails_to_start().lower()
+
+
+def test_the_doctor_names_a_damaged_vision_model(tmp_path, monkeypatch):
+    monkeypatch.setattr(hub, "_snapshot", lambda: tmp_path)
+    for name in (hub.TOKENIZER, hub.WEIGHTS):
+        (tmp_path / name).write_bytes(bytes(100))
+    _, ok, text = doctor._vision()
+    assert (ok, "damaged. Run `poetcore download`" in text) == (False, True)
 
 
 async def test_a_redis_that_refuses_undeclared_keys_is_named_at_once():

@@ -103,6 +103,8 @@ async def rewrite_if_due(redis: Redis, every_seconds: float) -> None:
     """What is deleted stays in the append-only file until that is rewritten."""
     client: Any = redis
     duties, attempt = Duties(redis), secrets.token_hex(8)
+    if await client.ttl(ONCE + "rewrite") > math.ceil(every_seconds):
+        await client.delete(ONCE + "rewrite")  # it was put off under a longer setting
     if not await duties.take("rewrite", attempt, min(every_seconds, _RETRY_SECONDS)):
         return
     if await _is_rewriting(client):
