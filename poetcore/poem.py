@@ -9,12 +9,15 @@ from poetcore.mending.changes import Change
 from poetcore.prosody.forms import FORMS
 from poetcore.text import Text
 
+BUNDLE, LLM = "bundle", "llm"  # the writers: the bundle's networks, and a large model
+
 
 class NoteKind(StrEnum):
     INSTEAD = "instead"
     UNSURE = "unsure"
     RULE = "rule"
     CARE = "care"
+    FALLBACK = "fallback"
 
 
 _NOTES = {
@@ -26,6 +29,7 @@ _NOTES = {
         "today, or to a helpline: 12356 in mainland China, or findahelpline.com elsewhere. If you "
         "are in danger now, call your local emergency number."
     ),
+    NoteKind.FALLBACK: Text("The large model gave no poem this time, so the small one wrote this."),
 }
 
 
@@ -34,7 +38,7 @@ class Note:
     """Something to tell the person: where the poem is not quite as asked, or where help is."""
 
     kind: NoteKind
-    about: str  # the themes, or the rules with their places
+    about: str  # the themes, the rules with their places, or the cause of a fallback
 
     @property
     def text(self) -> Text:
@@ -62,6 +66,8 @@ class Poem:
     choices: dict[str, list[str]] = field(default_factory=dict)
     intent: Intent | None = None  # how the request was read; some stored poems have none
     changes: list[Change] = field(default_factory=list)  # that mending made
+    writer: str = BUNDLE  # or LLM
+    meaning: str = ""  # in plain language, where a large model gave it
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "Poem":

@@ -113,6 +113,10 @@ class Request:
     intent: Intent | None = None
     phrase: str = ""  # for line 1, where the user chose one
     mend: bool = False  # `lines` is a whole poem, to be made regular
+    # These matter only to a poet that has a large model.
+    writer: str = ""  # BUNDLE keeps the request from it
+    language: str = ""  # of the poem's meaning, such as "zh" or "en"; by default, of the words
+    earlier: list[str] = field(default_factory=list)  # the lines of a poem not to be repeated
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any], photo: bytes | None = None) -> "Request":
@@ -241,6 +245,7 @@ class Request:
             times=poem.times if theme in poem.themes else "",
             intent=poem.intent,
             phrase=phrase or "",
+            earlier=[] if self.mend else poem.lines,
         )
 
     def next_form(self) -> str:
