@@ -73,13 +73,13 @@ class Studio:
         return cls(arms, painter, settings)
 
     def answer(self, claims: Claims, jobs: list[Job]) -> None:
+        self._share_cores()
         by_arm, name = defaultdict(list), self._settings.experiment
         for job in jobs:
             in_b = bool(name) and is_in_arm_b(name, job.author, self._settings.share_b)
             by_arm[self._arms[in_b]].append(job)
         for arm, own in by_arm.items():
             claims.begin([job.id for job in own], arm.writer)
-            self._share_cores()
             self._write(claims, arm, own)
 
     def _share_cores(self) -> None:

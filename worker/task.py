@@ -95,9 +95,7 @@ def _keep_our_logging(**_: object) -> None:
     """Celery sets up logging of its own unless this signal has a receiver."""
 
 
-def run_worker(
-    settings: WorkerSettings, set_up_logging: Callable[[], None] = logging.basicConfig
-) -> None:
+def run_worker(settings: WorkerSettings, set_up_logging: Callable[[], None]) -> None:
     """Run until stopped. A spawned pool child calls `set_up_logging`, so it must be picklable."""
     claims = Claims(settings.store_url)
     claims.check_layout()

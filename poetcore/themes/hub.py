@@ -45,10 +45,6 @@ def _missing() -> list[str]:
         raise ModelUnavailableError(UNAVAILABLE) from error
 
 
-def is_downloaded() -> bool:
-    return not _missing()
-
-
 def _is_whole(name: str) -> bool:
     try:
         with (_snapshot() / name).open("rb") as file:

@@ -19,6 +19,8 @@ def test_a_spawned_pool_child_has_the_settings_and_the_log_and_writes(tmp_path, 
         assert server.write(json={"theme": "明月"})["status"] == "done"
         assert "does not write on that" in server.write(json={"theme": BLOCKED})["error"]
         processes = server.descendants()
-        assert any("spawn_main" in " ".join(process.cmdline()) for process in processes)
+        [child] = (process for process in processes if "spawn_main" in " ".join(process.cmdline()))
+        assert {"GOMP_SPINCOUNT", "OMP_WAIT_POLICY"} & set(child.environ())
     eventually(lambda: gone(processes))
+    assert "INFO worker.studio: Job" in server.log
     assert "Traceback" not in server.log, server.log

@@ -5,10 +5,13 @@ import sys
 import time
 
 import pytest
+import torch
 
 from tests.support.bot_api import eventually
 from worker import cores
 from worker.cores import FreeCores
+from worker.settings import WorkerSettings
+from worker.studio import Arm, Studio
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="it needs Linux's OpenMP or cores")
 
@@ -47,3 +50,13 @@ def test_the_count_follows_the_load_and_stays_within_its_bounds(monkeypatch):
     monkeypatch.setattr(cores, "_usage", map(cores._Usage._make, seconds_and_spare).__next__)
     free = FreeCores(4)
     assert [free.count() for _ in range(5)] == [4, 2, 2, 1, 3]
+
+
+def test_a_worker_takes_a_thread_for_each_free_core_before_a_batch(poet, monkeypatch):
+    studio, before = Studio([Arm(poet, "fast")], None, WorkerSettings()), torch.get_num_threads()
+    monkeypatch.setattr(FreeCores, "count", lambda _: before + 1)
+    try:
+        studio.answer(None, [])
+        assert torch.get_num_threads() == before + 1
+    finally:
+        torch.set_num_threads(before)
