@@ -231,11 +231,35 @@ components:
         book: *book
         script: *script
         acrostic: *string
+        writer: { enum: [bundle, llm], description: "The bundle's networks, or a large model" }
+        meaning:
+          type: string
+          description: >-
+            Plain text, in the language that the poem was asked for in. It is empty unless a large
+            model gave it.
         notes:
           type: array
           items:
             required: [kind, about, text]
-            properties: { kind: { enum: [instead, unsure, rule, care] }, about: *string, text: *string }
+            properties:
+              kind: { enum: [instead, unsure, rule, care, fallback] }
+              about: *string
+              text: *string
+        changes:
+          type: array
+          description: What mending changed. It is empty for a poem that was regular already.
+          items:
+            required: [line, position, old, new, reason, about, options, text]
+            additionalProperties: false
+            properties:
+              line: { type: integer, description: "Of the mended poem, from 1" }
+              position: { type: integer, description: "Of the first character, from 1" }
+              old: *string
+              new: *string
+              reason: { enum: [level, oblique, rhyme, unknown, moved] }
+              about: { type: string, description: "The rhyme group, or a moved line's old number" }
+              options: { <<: *strings, description: Up to five other words that fit there }
+              text: *string
         votes: { required: [up, down], additionalProperties: *integer }
     Figures:
       type: object
