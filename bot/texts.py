@@ -1,6 +1,8 @@
 """What the bot says, as rows to translate. It is plain text, so no user's words become markup."""
 
-from poetcore.poem import punctuate
+import re
+
+from poetcore.poem import BUNDLE, LLM, Poem, punctuate
 from poetcore.prosody.findings import Report
 from poetcore.text import Text, listed
 from worker.figures import Figures
@@ -13,6 +15,12 @@ REASONS = {
     Reason.UNREADABLE: Text("Reads badly"),
     Reason.DULL: Text("Dull"),
 }
+_WRITERS = {
+    BUNDLE: Text("Written by the bot's own small model."),
+    LLM: Text("Written by a large language model."),
+}
+_CHECKED_LINE = re.compile(r"^(\S+)  [平仄中？]+$", re.MULTILINE)
+_TITLE = re.compile("^《.+》$", re.MULTILINE)
 
 
 def help_rows(bot: str, in_group: bool) -> list[str]:
@@ -33,16 +41,40 @@ def help_rows(bot: str, in_group: bool) -> list[str]:
         Text("/continue{at} 独坐小窗前 — go on from your first line", at=at),
         Text("/rewrite{at} 3 — in reply to a poem, change that line", at=at),
         Text("/check{at} — with a poem, or in reply to one: check its metre", at=at),
+        Text("/mend{at} — likewise: make it regular, with the fewest changes", at=at),
         Text("/settings{at} — form, script, rhyme book, card or text", at=at),
         f"/history{at} · /top{at} · /stats{at} · /forget{at}",
     ]
 
 
+def check_rows(report: Report, title: str) -> list[str]:
+    verdict, facts, *rest = report.rows()
+    return [verdict, facts, *([f"《{title}》"] if title else []), *rest]
+
+
+def checked_poem(text: str) -> str:
+    """Return the title and lines that a check shows, or "" if the text is no check."""
+    lines = [line.replace("/", "") + "。" for line in _CHECKED_LINE.findall(text)]
+    return "\n".join([*_TITLE.findall(text), *lines]) if lines else ""
+
+
+def _mending_rows(poem: Poem) -> list[str]:
+    if not poem.changes:
+        return [Text("This poem is regular already, so nothing was changed.")]
+    return [Text("Mended. What changed, and why:"), *(change.text for change in poem.changes)]
+
+
+def _writing_rows(poem: Poem) -> list[str]:
+    meaning = [Text("Meaning: {meaning}", meaning=poem.meaning)] if poem.meaning else []
+    themes = Text("Theme: {themes}", themes="、".join(poem.themes))
+    return [*meaning, themes, *([_WRITERS[LLM]] if poem.writer == LLM else [])]
+
+
 def outcome_rows(outcome: Outcome) -> list[str]:
     if not (poem := outcome.poem):
         return [outcome.error or FAULT]
-    themes = Text("Theme: {themes}", themes="、".join(poem.themes))
-    return [str(poem), "", themes, *(note.text for note in poem.notes)]
+    about = _mending_rows(poem) if outcome.request.mend else _writing_rows(poem)
+    return [str(poem), "", *about, *(note.text for note in poem.notes)]
 
 
 def why_rows(outcome: Outcome, report: Report) -> list[str]:
@@ -50,6 +82,8 @@ def why_rows(outcome: Outcome, report: Report) -> list[str]:
         return [NO_SUCH_POEM]
     themes, others = "、".join(poem.themes), [n for n in poem.choices if n not in poem.themes]
     rows: list[str] = [f"《{poem.title}》"]
+    if not outcome.request.mend:
+        rows.append(_WRITERS[poem.writer])
     if outcome.origin.from_photo:
         rows.append(Text("Read from the photo and its caption: {themes}", themes=themes))
     else:

@@ -29,13 +29,14 @@ PROMPTS = {
     "poem": Text("What shall I write about? Reply with a few words, such as 明月, or a photo."),
     "acrostic": Text("Reply with the 2-8 characters that should head the lines, such as 春夏秋冬."),
     "continue": Text("Reply with a first line of 5 or 7 characters, such as 独坐小窗前."),
+    "mend": Text("Reply with the poem to mend: 4 or 8 lines of 5 or 7 characters."),
 }
 _UNREADABLE = Text("I can only read photos and words.")
 _ALBUM_SECONDS = 1.0  # for the part with the caption to arrive
 _TO_COME = b"?"  # in place of a picture not yet downloaded, while its request is checked
 
 
-async def _prompt(turn: Turn, command: str) -> None:
+async def prompt(turn: Turn, command: str) -> None:
     await turn.say(PROMPTS[command], markup=ForceReply(selective=True))
 
 
@@ -76,7 +77,7 @@ async def poem(turn: Turn, message: Message) -> None:
     if words or picture:
         await _submit(turn, message, partial(Request.of, words))
     elif is_addressed(message):
-        await _prompt(turn, "poem")
+        await prompt(turn, "poem")
     elif message.media_group_id:
         turn.front.background.later(LONG_WAIT_SECONDS, partial(_refuse_album, turn))
     else:
@@ -88,7 +89,7 @@ async def acrostic(turn: Turn, message: Message) -> None:
     if heads:
         await _submit(turn, message, partial(Request.of, words, acrostic=heads))
     else:
-        await _prompt(turn, "acrostic")
+        await prompt(turn, "acrostic")
 
 
 async def continuation(turn: Turn, message: Message) -> None:
@@ -96,7 +97,7 @@ async def continuation(turn: Turn, message: Message) -> None:
     if line:
         await _submit(turn, message, partial(Request.of, words, first_line=line))
     else:
-        await _prompt(turn, "continue")
+        await prompt(turn, "continue")
 
 
 async def shown_here(turn: Turn, id_: str | None) -> Outcome | None:

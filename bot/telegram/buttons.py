@@ -4,14 +4,14 @@ from contextlib import suppress
 from dataclasses import replace
 
 from redis.exceptions import RedisError
-from telegram import CallbackQuery, InlineKeyboardMarkup, Update
+from telegram import CallbackQuery, InlineKeyboardMarkup, MaybeInaccessibleMessage, Message, Update
 from telegram.error import RetryAfter, TelegramError
 
 from bot import texts
 from bot.language import translate
-from bot.telegram import asking
+from bot.telegram import asking, checking
 from bot.telegram.connection import seconds_to_wait
-from bot.telegram.keyboards import SETTINGS, Action, poem_keyboard, settings_keyboard
+from bot.telegram.keyboards import SETTINGS, Action, offer_in, poem_keyboard, settings_keyboard
 from bot.telegram.messages import destination_of
 from bot.telegram.turn import Front, Turn
 from poetcore.errors import InputError
@@ -34,6 +34,11 @@ async def _toast(query: CallbackQuery, text: str) -> None:
         await query.answer(text)
 
 
+async def _is_double_tap(turn: Turn, *button: object) -> bool:
+    tap = turn.service.queue.keyed_hash("tap", turn.person, *button)
+    return not await turn.service.duties.take(tap, turn.key, _DOUBLE_TAP_SECONDS)
+
+
 class Buttons:
     def __init__(self, front: Front) -> None:
         self._front = front
@@ -47,18 +52,21 @@ class Buttons:
         to = destination_of(message, query.from_user)
         turn = await self._front.turn(key, message.chat, to, query.from_user)
         try:
-            said = await self._act(turn, (query.data or "").split(":"))
+            said = await self._act(turn, message, (query.data or "").split(":"))
         except (InputError, BusyError) as error:
             said = Text.of(error)
         self._front.background.start(_toast(query, translate(said, turn.language)))
 
-    async def _act(self, turn: Turn, data: list[str]) -> str:
+    async def _act(self, turn: Turn, message: MaybeInaccessibleMessage, data: list[str]) -> str:
         match data:
             case [Action.FORGET, person]:
                 return await self._forget(turn, person)
             case [Action.SET, name, value] if value in SETTINGS.get(name, ()):
                 turn.require_allowed()
                 return await self._set(turn, name, value)
+            case [Action.MEND, *_]:
+                turn.require_allowed()
+                return await self._mend(turn, message)
             case [action, id_, *details]:
                 turn.require_allowed()
                 if (outcome := await asking.shown_here(turn, id_)) and outcome.poem:
@@ -66,10 +74,18 @@ class Buttons:
                 return texts.NO_SUCH_POEM
         return _UNKNOWN
 
+    async def _mend(self, turn: Turn, message: MaybeInaccessibleMessage) -> str:
+        """The offer is read from the message, which a client cannot change."""
+        if not (isinstance(message, Message) and (offer := offer_in(message))):
+            return Text("I can no longer read this check. Send /mend with the poem.")
+        if await _is_double_tap(turn, message.chat_id, message.message_id):
+            return ""
+        await checking.mend_checked(turn, message, offer)
+        return _WRITING
+
     async def _on_poem(self, turn: Turn, outcome: Outcome, poem: Poem, data: list[str]) -> str:
-        asked, duties = outcome.request, turn.service.duties
-        tap = turn.service.queue.keyed_hash("tap", outcome.id, turn.person, *data)
-        if data[0] != Action.VOTE and not await duties.take(tap, turn.key, _DOUBLE_TAP_SECONDS):
+        asked = outcome.request
+        if data[0] != Action.VOTE and await _is_double_tap(turn, outcome.id, *data):
             return ""
         match data:
             case [Action.VOTE, "1" | "-1" as value]:

@@ -132,11 +132,11 @@ class Delivery:
             "reply_parameters": quoted if to.message_id else None,
             "read_timeout": _SEND_SECONDS,
         }
-        if card:
+        # A text that is too long for a caption matters more than its card.
+        if card and _fitted(text, MessageLimit.CAPTION_LENGTH) == text:
             with suppress(BadRequest):  # a group can forbid photos and allow text
-                caption = _fitted(text, MessageLimit.CAPTION_LENGTH)
                 await self._bot.send_photo(
-                    to.chat_id, card, caption, filename="poem.jpg", has_spoiler=spoiler, **options
+                    to.chat_id, card, text, filename="poem.jpg", has_spoiler=spoiler, **options
                 )
                 return
         await self._bot.send_message(

@@ -14,7 +14,7 @@ from telegram import (
 from telegram.ext import ContextTypes, MessageHandler, filters
 
 from bot.language import CHINESE, ENGLISH, translate
-from bot.telegram import asking, commands
+from bot.telegram import asking, checking, commands
 from bot.telegram.messages import Commands, Mentions, RepliesTo, destination_of
 from bot.telegram.turn import Front, Turn
 from poetcore.errors import InputError
@@ -28,8 +28,9 @@ _COMMANDS: dict[str, tuple[Answer, Text]] = {
     "acrostic": (asking.acrostic, Text("Write an acrostic")),
     "continue": (asking.continuation, Text("Go on from your first line")),
     "rewrite": (asking.rewrite, Text("Rewrite one line of a poem")),
-    "check": (commands.check, Text("Check a poem's metre")),
-    "segment": (commands.segment, Text("Cut verse into words")),
+    "check": (checking.check, Text("Check a poem's metre")),
+    "mend": (checking.mend, Text("Mend a poem's metre")),
+    "segment": (checking.segment, Text("Cut verse into words")),
     "history": (commands.history, Text("Your latest poems here")),
     "top": (commands.top, Text("The best-liked poems here")),
     "stats": (commands.stats, Text("Poems and votes in this chat")),

@@ -1,6 +1,8 @@
 """The buttons under messages. Each holds an action and an id, so none needs the bot's memory."""
 
+from collections.abc import Iterator
 from enum import StrEnum
+from typing import NamedTuple
 
 from telegram import InlineKeyboardButton, InlineKeyboardMarkup, Message
 
@@ -26,8 +28,16 @@ class Action(StrEnum):
     FORM = "form"
     LINE = "line"
     WHY = "why"
+    MEND = "mend"
     SET = "set"
     FORGET = "forget"
+
+
+class Offer(NamedTuple):
+    """What the button under a faulty check holds."""
+
+    book: str
+    person: str  # who asked for the check
 
 
 Key = tuple[str, Action, str]  # its label, and what pressing it sends
@@ -51,13 +61,16 @@ def poem_keyboard(outcome: Outcome) -> InlineKeyboardMarkup | None:
         return None
     id_, votes, form = outcome.id, outcome.votes, outcome.request.next_form()
     reasons = [(label, Action.VOTE, f"{id_}:-1:{name}") for name, label in texts.REASONS.items()]
+    thumbs = [
+        (f"{face} {count or ''}".strip(), Action.VOTE, f"{id_}:{value}")
+        for face, count, value in (("👍", votes.up, 1), ("👎", votes.down, -1))
+    ]
+    is_mended = outcome.request.mend  # mending it again would seldom give another poem
+    another = [] if is_mended else [(Text("Another"), Action.AGAIN, id_)]
     rows: list[list[Key]] = [
-        [
-            (f"{face} {count or ''}".strip(), Action.VOTE, f"{id_}:{value}")
-            for face, count, value in (("👍", votes.up, 1), ("👎", votes.down, -1))
-        ],
+        [] if is_mended and not outcome.poem.changes else list(thumbs),
         list(reasons) if votes.down else [],
-        [(Text("Another"), Action.AGAIN, id_), (Text("Why this?"), Action.WHY, id_)],
+        [*another, (Text("Why this?"), Action.WHY, id_)],
         [(f"✎{n}", Action.LINE, f"{id_}:{n}") for n in range(1, len(outcome.poem.lines) + 1)],
     ]
     if form != outcome.poem.form:
@@ -85,8 +98,23 @@ def forget_keyboard(person: str, language: str) -> InlineKeyboardMarkup:
     return _keyboard([[(Text("Yes, erase them"), Action.FORGET, person)]], language)
 
 
-def poem_shown_in(message: Message) -> str | None:
-    """The id of the poem in one of the bot's messages."""
+def mend_keyboard(offer: Offer, language: str) -> InlineKeyboardMarkup:
+    return _keyboard([[(Text("Mend it"), Action.MEND, ":".join(offer))]], language)
+
+
+def _data_in(message: Message, wanted: Action) -> Iterator[str]:
     rows = message.reply_markup.inline_keyboard if message.reply_markup else ()
     sent = (str(button.callback_data).partition(":") for row in rows for button in row)
-    return next((id_ for action, _, id_ in sent if action == Action.WHY), None)
+    return (data for action, _, data in sent if action == wanted)
+
+
+def poem_shown_in(message: Message) -> str | None:
+    """The id of the poem in one of the bot's messages."""
+    return next(_data_in(message, Action.WHY), None)
+
+
+def offer_in(message: Message) -> Offer | None:
+    """The offer to mend in one of the bot's checks."""
+    is_ours = message.from_user and message.from_user.id == message.get_bot().id
+    data = next(_data_in(message, Action.MEND), None)
+    return Offer(*data.split(":")) if is_ours and data else None

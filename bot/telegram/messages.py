@@ -20,6 +20,7 @@ from telegram.ext.filters import MessageFilter
 
 from bot.language import CHINESE, translate
 from bot.telegram.keyboards import poem_shown_in
+from bot.texts import checked_poem
 from poetcore.cards import PHOTO_SIDE
 from worker.jobs import Destination
 
@@ -112,8 +113,8 @@ def is_card(quoted: Message | ExternalReplyInfo, bot: Bot) -> bool:
 
 
 def _verse_of(reply: str) -> str:
-    """The bot's poem, without the theme and notes below it."""
-    return reply.partition("\n\n")[0]
+    """The poem in one of the bot's checks or poems, without what is said about it."""
+    return checked_poem(reply) or reply.partition("\n\n")[0]
 
 
 def quoted_in(message: Message) -> str:
@@ -126,7 +127,7 @@ def quoted_in(message: Message) -> str:
     if poem_shown_in(quoted):
         return _verse_of(text_of(quoted))
     is_ours = quoted.from_user and quoted.from_user.id == message.get_bot().id
-    return "" if is_ours else argument_of(quoted)
+    return checked_poem(text_of(quoted)) if is_ours else argument_of(quoted)
 
 
 def split_own_text(argument: str) -> tuple[str, str]:

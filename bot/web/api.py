@@ -9,7 +9,7 @@ from aiohttp import web
 from bot import texts
 from bot.language import language_of, translate
 from bot.service import Service
-from bot.web.bodies import AgainBody, PoemBody, TextBody, Uploads, VoteBody, json_body
+from bot.web.bodies import AgainBody, MendBody, PoemBody, TextBody, Uploads, VoteBody, json_body
 from bot.web.visitors import Visitors
 from poetcore.errors import InputError
 from poetcore.reading.pasted import read_poem, read_verse
@@ -31,7 +31,14 @@ def _outcome_json(outcome: Outcome, language: str) -> dict[str, object]:
         error = {"error": translate(outcome.error, language)} if outcome.error else {}
         return shown | {"title": None, "lines": []} | error
     notes = [asdict(note) | {"text": translate(note.text, language)} for note in poem.notes]
-    extras = {"notes": notes, "pinyin": outcome.pinyin, "votes": asdict(outcome.votes)}
+    changes = [asdict(own) | {"text": translate(own.text, language)} for own in poem.changes]
+    extras = {
+        "notes": notes,
+        "changes": changes,
+        "mended": outcome.request.mend,
+        "pinyin": outcome.pinyin,
+        "votes": asdict(outcome.votes),
+    }
     # Anyone with the id can read this, and the intent holds the words that were typed.
     return shown | {k: v for k, v in poem.as_dict().items() if k != "intent"} | extras
 
@@ -54,6 +61,7 @@ class Api:
             web.get(f"{POEM_PATH}/card", self._card),
             web.post(f"{POEM_PATH}/again", self._again),
             web.post(f"{POEM_PATH}/votes", self._vote),
+            web.post("/api/mend", self._mend),
             web.post("/api/check", self._check),
             web.post("/api/segment", self._segment),
         ]
@@ -84,6 +92,11 @@ class Api:
             wanted = earlier.request.again(earlier.poem, **body.model_dump(exclude={"card"}))
             wanted = replace(wanted, photo=read_photo(photo) if photo and body.card else None)
             return await self._accept(request, wanted, body.card, earlier.origin.from_photo)
+
+    async def _mend(self, request: web.Request) -> web.Response:
+        body = await json_body(request, MendBody)
+        wanted = Request.mending(**body.model_dump(exclude={"card"}))
+        return await self._accept(request, wanted, body.card, from_photo=False)
 
     async def _poem(self, request: web.Request) -> web.Response:
         try:

@@ -55,6 +55,16 @@ class AgainBody(_Body):
     seed: Seed | None = None
 
 
+class MendBody(_Body):
+    """But for the first, as `Request.mending` names them."""
+
+    card: bool = False
+    text: str
+    book: str | None = None
+    rhyme: str | None = None
+    seed: Seed | None = None
+
+
 class VoteBody(_Body):
     value: Annotated[StrictInt, Field(ge=-1, le=1)]
     reason: Reason | None = None

@@ -56,7 +56,9 @@ paths:
     parameters: *id
     post:
       summary: Another poem for the same request, or the same poem with one new line
-      description: A photo is used only for the new card, as the themes are already known.
+      description: >-
+        A photo is used only for the new card, as the themes are already known. For a mended poem,
+        a request with no `line` mends the original anew, and often gives the same.
       requestBody:
         content:
           application/json:
@@ -100,6 +102,19 @@ paths:
           content:
             application/json:
               schema: { $ref: "#/components/schemas/Statistics" }
+        default: *error
+  /api/mend:
+    post:
+      summary: Ask for the nearest regular poem to one of your own
+      description: >-
+        It is a job like any other, under the same limits. The poem's `changes` say what changed
+        and why.
+      requestBody:
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/MendBody" }
+      responses:
+        "202": { $ref: "#/components/responses/Accepted" }
         default: *error
   /api/check:
     post:
@@ -184,7 +199,7 @@ components:
         poem: { type: string, description: A poem of your own to change }
         rewrite: &line { type: integer, minimum: 1, maximum: 8, description: The line to replace }
         book: &book { type: string, examples: [平水韵, 中华新韵, pingshui, xinyun] }
-        rhyme: { type: string, description: "A group, such as 尤, or a character in it" }
+        rhyme: &rhyme { type: string, description: "A group, such as 尤, or a character in it" }
         script: &script { enum: [simplified, traditional] }
     AgainBody:
       type: object
@@ -195,6 +210,16 @@ components:
         theme: { type: string, description: One of the poem's choices }
         phrase: { type: string, description: "One of that theme's phrases, for line 1" }
         seed: *seed
+    MendBody:
+      type: object
+      required: [text]
+      additionalProperties: false
+      properties:
+        text: { type: string, description: "A 绝句 or 律诗, with its title or without" }
+        book: *book
+        rhyme: *rhyme
+        seed: *seed
+        card: *card
     VoteBody:
       type: object
       required: [value]
@@ -245,6 +270,7 @@ components:
               kind: { enum: [instead, unsure, rule, care, fallback] }
               about: *string
               text: *string
+        mended: { type: boolean, description: Whether it answers a request to mend }
         changes:
           type: array
           description: What mending changed. It is empty for a poem that was regular already.

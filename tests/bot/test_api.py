@@ -14,7 +14,7 @@ from bot.web import bodies
 from bot.web.app import create_web_app
 from poetcore import check
 from tests.support.server import ADMIN_TOKEN, BLOCKED
-from tests.support.shared import STORK_TOWER, crescent_moon
+from tests.support.shared import FAULTY, STORK_TOWER, crescent_moon
 
 
 def test_a_theme_comes_back_as_a_titled_poem_of_the_form_asked(server):
@@ -84,13 +84,14 @@ def test_the_description_has_every_route_and_field_and_the_answers_fit_it(server
     described = {(method, path) for path, item in spec["paths"].items() for method in item}
     assert routes - pages == {found for found in described if found[0] != "parameters"}
     schemas = spec["components"]["schemas"]
-    for model in (bodies.PoemBody, bodies.AgainBody, bodies.VoteBody, bodies.TextBody):
-        assert set(schemas[model.__name__]["properties"]) == set(model.model_fields)
+    for name in ("PoemBody", "AgainBody", "MendBody", "VoteBody", "TextBody"):
+        assert set(schemas[name]["properties"]) == set(getattr(bodies, name).model_fields)
 
     admin = {"Authorization": f"Bearer {ADMIN_TOKEN}"}
     answers = [
         ("Job", server.write(json={"acrostic": "哈哈"})),
         ("Job", server.write(files={"photo": b"text"})),
+        ("Job", server.mend(text=FAULTY)),
         ("Statistics", server.http.get("/api/stats").json()),
         ("Statistics", server.http.get("/api/stats", headers=admin).json()),
         ("Report", server.http.post("/api/check", json={"text": STORK_TOWER[:-2] + "台"}).json()),

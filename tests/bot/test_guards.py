@@ -13,6 +13,7 @@ from bot.web.visitors import client_address
 from poetcore.request import MAX_PHOTO_BYTES
 from tests.support.jobs import MOON, WRITER, WRITTEN
 from tests.support.server import ADMIN_TOKEN, UNLIMITED, Server, bare_redis
+from tests.support.shared import FAULTY
 from worker.jobs import Origin
 from worker.store.claims import Claims
 from worker.store.queue import Queue, connect
@@ -94,6 +95,8 @@ def new_voters(server, answers):
 )
 def test_only_our_own_page_and_programs_can_ask(local, headers, status):
     assert ask(local, **headers).status_code == status
+    mending = local.http.post("/api/mend", json={"text": FAULTY}, headers=headers)
+    assert mending.status_code == status
 
 
 def test_links_and_probes_pass_and_a_foreign_host_reads_nothing(local):
@@ -143,6 +146,7 @@ def test_an_address_has_an_allowance_and_so_has_an_ipv6_customer(proxied):
     headers = {"X-Forwarded-For": "2001:db8::1", "Accept-Language": "zh"}
     again = proxied.http.post(f"/api/poems/{answers[0].json()['id']}/again", headers=headers)
     assert (again.status_code, "分钟再试" in again.json()["error"]) == (429, True)
+    assert proxied.http.post("/api/mend", json={"text": FAULTY}, headers=headers).status_code == 429
     assert ask(proxied, "2001:db8:0:100::1").status_code == 202
 
 

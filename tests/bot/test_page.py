@@ -1,3 +1,4 @@
+import re
 import shutil
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -7,8 +8,8 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from poetcore import check
-from tests.support.server import ADMIN_TOKEN
-from tests.support.shared import STORK_TOWER, crescent_moon
+from tests.support.server import ADMIN_TOKEN, BLOCKED
+from tests.support.shared import FAULTY, STORK_TOWER, crescent_moon
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="chromium is not on PATH")
@@ -178,3 +179,34 @@ def test_a_fault_is_marked_on_its_character(page):
     page.fill("#text", "<b>白日依山尽</b>")
     page.click("#run-segment")
     expect(page.locator(".word")).to_have_text(["白日", "依山", "尽"])
+
+
+def test_a_faulty_check_is_mended_and_shows_what_changed(page):
+    page.fill("#text", STORK_TOWER)
+    page.click("#run-check")
+    expect(page.locator("#verdict")).to_contain_text("It keeps")
+    expect(page.locator("#mend")).to_be_hidden()
+    page.fill("#text", FAULTY)
+    page.click("#run-check")
+    expect(page.locator("#mend")).to_be_visible()
+    page.fill("#text", "typed since the check")
+    page.click("#mend")
+    expect(page.locator("#title")).to_be_focused()
+    expect(page.locator("#changes")).to_be_in_viewport(ratio=1)
+    new = page.inner_text("#lines mark")
+    expect(page.locator("#changes li")).to_have_text(re.compile(f"台 → {new}: .* These fit too"))
+    assert check(page.inner_text("#lines")).ok
+    for hidden in ("#again", "#choices", "#writer", "#regular"):
+        expect(page.locator(hidden)).to_be_hidden()
+
+    page.get_by_label("Rewrite line 2").click()
+    expect(page.locator("#again")).to_be_visible()
+    expect(page.locator("#mending")).to_be_hidden()
+
+
+def test_a_poem_that_cannot_be_mended_is_explained_beside_the_button(page):
+    page.fill("#text", FAULTY.replace("白日", BLOCKED))
+    page.click("#run-check")
+    page.click("#mend")
+    expect(page.locator("#mend-status")).to_contain_text("does not write on that")
+    expect(page.locator("#mend-status")).to_be_in_viewport()

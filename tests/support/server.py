@@ -149,8 +149,8 @@ class Server:
         [found] = [child for child in children if ("redis" in child.name()) == (which == "redis")]
         return found.children()[0] if which == "pool" else found
 
-    def submit(self, **request):
-        response = self.http.post("/api/poems", **request)
+    def submit(self, path="/api/poems", **request):
+        response = self.http.post(path, **request)
         assert response.status_code == 202, response.text
         return response.json()["id"]
 
@@ -159,3 +159,6 @@ class Server:
 
     def write(self, **request):
         return self.outcome(self.submit(**request))
+
+    def mend(self, **fields):
+        return self.write(path="/api/mend", json=fields)

@@ -10,6 +10,7 @@ SHARED = Path(__file__).resolve().parents[3] / "shared" / "data"
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="../shared/data is absent")
 
 STORK_TOWER = "白日依山尽，黄河入海流。欲穷千里目，更上一层楼。"
+FAULTY = STORK_TOWER.replace("楼", "台")
 
 
 def encoded(image, kind="JPEG", **options):

@@ -7,6 +7,9 @@ const VERDICTS = {
   "cannot judge": "无法判断 Cannot judge",
 };
 
+// The text and book of the report that is shown, as the form may have changed since.
+export let checked = null;
+
 function markedLine(words, tones, findings) {
   let position = 0;
   const markedChar = (char) => {
@@ -18,7 +21,7 @@ function markedLine(words, tones, findings) {
 }
 
 // Takes the answer of /api/check, or of /api/segment, which has only the words.
-function show({ words, verdict, tones = [], findings = [], parallelism = [], form, pattern, book, rhyme }, pinyin = []) {
+function show({ words, ok, verdict, tones = [], findings = [], parallelism = [], form, pattern, book, rhyme }, pinyin = []) {
   const scores = parallelism.length && `对仗 ${parallelism.map((score) => score.toFixed(2)).join(", ")}`;
   byId("verdict").textContent = VERDICTS[verdict] ?? "";
   byId("facts").textContent = [form, pattern, book, rhyme, scores].filter(Boolean).join(" · ");
@@ -33,14 +36,22 @@ function show({ words, verdict, tones = [], findings = [], parallelism = [], for
       element("li", "", element("b", severity, kind), ` ${line}.${position}「${char}」 ${explanation}`),
     ),
   );
+  byId("mend").hidden = ok !== false;
+  byId("mend-status").textContent = "";
   byId("report").hidden = false;
+}
+
+async function report(path, pinyin) {
+  const asked = { text: byId("text").value, book: byId("book").value };
+  show(await api(path, asked), pinyin);
+  checked = asked;
 }
 
 export function explain({ lines, book, pinyin }) {
   byId("text").value = lines.join("\n");
   byId("book").value = book;
   return attempt(byId("check-status"), "", async () => {
-    show(await api("check", { text: byId("text").value, book }), pinyin);
+    await report("check", pinyin);
     byId("report").focus();
   });
 }
@@ -48,7 +59,5 @@ export function explain({ lines, book, pinyin }) {
 byId("check").addEventListener("submit", (event) => {
   event.preventDefault();
   byId("report").hidden = true;
-  attempt(byId("check-status"), "", async () =>
-    show(await api(event.submitter.value, { text: byId("text").value, book: byId("book").value })),
-  );
+  attempt(byId("check-status"), "", () => report(event.submitter.value));
 });
