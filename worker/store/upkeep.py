@@ -95,7 +95,7 @@ async def _rewrite(client: Any) -> str:
         return "Redis restarted while it rewrote it. See whether its disk is full."
     if after.get("aof_last_bgrewrite_status", "ok") != "ok":
         size = math.ceil(after["used_memory"] / 1e6)
-        return f"Redis failed to rewrite it, as on a full disk. Free {size} MB, or read its log."
+        return f"Redis failed to rewrite it, as on a full disk. It needs over {size} MB free."
     return ""
 
 
