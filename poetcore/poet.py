@@ -1,13 +1,16 @@
 """The pipeline: an interpretation, drafts through the three stages, and the best whole poem."""
 
 import json
+import math
 import secrets
 from collections import defaultdict
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from concurrent.futures import FIRST_COMPLETED, wait
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import torch
 from threadpoolctl import ThreadpoolController
@@ -20,9 +23,12 @@ from poetcore.intent.forbidden import ForbiddenWords
 from poetcore.intent.interpreter import Interpreter
 from poetcore.intent.occasion import Occasion
 from poetcore.intent.reader import IntentReader
+from poetcore.llm.caller import MOST_AT_ONCE, Caller
+from poetcore.llm.exchange import Exchange
+from poetcore.llm.server import DEFAULT_SECONDS, Cause, Server
 from poetcore.mending.mender import Mender
 from poetcore.network.precision import best_device
-from poetcore.poem import Note, NoteKind, Poem
+from poetcore.poem import BUNDLE, Note, NoteKind, Poem
 from poetcore.reading.reader import Reader
 from poetcore.request import Photo, Request, read_photo
 from poetcore.themes.finder import Look, ThemeFinder
@@ -42,6 +48,16 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 _DRAFTS_AT_ONCE = {"cpu": 32, "cuda": 512}  # bounds the memory that a long list takes
 _WIDER_TRIES = 2
+
+Step = Poem | Refusal | Exchange  # a request's result, or its exchange with a large model
+
+
+class _Order(NamedTuple):
+    """A request that the bundle is to write."""
+
+    request: Request
+    brief: Brief
+    plans: list[Draft]
 
 
 def _unless_refused(result: T | Refusal) -> T:
@@ -67,15 +83,16 @@ class Poet:
         stock_words: Mapping[str, float],
         blocklist: Blocklist,
         vision: Siglip | None = None,
+        llm: Caller | None = None,
     ) -> None:
-        self.bundle, self.lexicon, self.device = bundle, lexicon, device
+        self.bundle, self.lexicon, self.device, self.llm = bundle, lexicon, device, llm
         self.reader, self.vision = Reader(bundle), vision or Siglip(device)
         self.writer: Writer = _writer_class(bundle)(
             bundle, self.reader, device, blocklist, stock_words
         )
         self.subjects = SubjectReader(lexicon, self.reader.segmenter.statistics.uses)
         self._finder = ThemeFinder(bundle, lexicon, self.subjects, self.vision, blocklist)
-        self._copyist = Copyist(bundle, self.reader)
+        self.copyist = Copyist(bundle, self.reader)
         # After each small product, numpy's idle threads would spin on the cores that torch needs.
         self._numpy_threads = ThreadpoolController().select(prefix="libscipy_openblas")
 
@@ -88,12 +105,24 @@ class Poet:
         blocklist: Path | str | None = None,
         device: str | None = None,
         vision: Siglip | None = None,
+        llm_url: str | None = None,
+        llm_model: str | None = None,
+        llm_key: str | None = None,
+        llm_grammar: str | None = None,
+        llm_timeout: float = DEFAULT_SECONDS,
+        llm_photos: bool = False,
+        llm_options: Mapping[str, Any] | None = None,
     ) -> "Poet":
         """By default the shipped bundle with its own lexicon, on CUDA if there is one.
 
         `lexicon` is a 诗学含英 file to use in place of the bundle's. `vision` is another poet's,
-        so that two bundles share one copy of the model.
+        so that two bundles share one copy of the model. With `llm_url`, a large model writes
+        first, and requests are sent there; docs/large-model.md has its options.
         """
+        llm = None
+        if llm_url or llm_model or llm_grammar:
+            named = llm_url or "", llm_model or "", llm_key or "", llm_grammar or ""
+            llm = Caller(Server(*named, llm_timeout, llm_photos, llm_options or {}))
         opened = Bundle.open(bundle)
         themes = Lexicon.load(opened.file(files.LEXICON))
         if lexicon:
@@ -101,15 +130,21 @@ class Poet:
             themes = Lexicon.read_shixuehanying(Path(lexicon)).with_aliases(synonyms)
         stock_words = json.loads(opened.file(files.STOCK_WORDS).read_bytes())
         blocked = Blocklist.read(Path(blocklist)) if blocklist else Blocklist()
-        return cls(opened, themes, best_device(device), stock_words, blocked, vision)
+        return cls(opened, themes, best_device(device), stock_words, blocked, vision, llm)
+
+    @cached_property
+    def _intent_bundle(self) -> Bundle:
+        """A format-1 bundle borrows the shipped intent reader and forbidden words."""
+        return self.bundle if self.bundle.format > 1 else Bundle.open()
+
+    @cached_property
+    def forbidden_words(self) -> ForbiddenWords:
+        return ForbiddenWords.load(self._intent_bundle)
 
     @cached_property
     def interpreter(self) -> Interpreter:
-        """A format-1 bundle borrows the shipped intent reader and forbidden words."""
-        source = self.bundle if self.bundle.format > 1 else Bundle.open()
-        forbidden = ForbiddenWords.load(source)
-        reader = IntentReader(source, self.device, self.subjects)
-        return Interpreter(reader, self.subjects, self._finder, forbidden)
+        reader = IntentReader(self._intent_bundle, self.device, self.subjects)
+        return Interpreter(reader, self.subjects, self._finder, self.forbidden_words)
 
     @cached_property
     def mender(self) -> Mender:
@@ -186,9 +221,66 @@ class Poet:
 
     def write_all(self, requests: Sequence[Request]) -> list[Poem | Refusal]:
         """Decode the requests together. One that cannot be met gets its error, and fails alone."""
+        size = MOST_AT_ONCE if self.llm else max(1, len(requests))
+        parts = (requests[start : start + size] for start in range(0, len(requests), size))
+        return [result for part in parts for result in self._settled(self.begin_all(part))]
+
+    def _settled(self, steps: list[Step]) -> list[Poem | Refusal]:
+        while waiting := {at: own for at, own in enumerate(steps) if isinstance(own, Exchange)}:
+            wait([own.reply for own in waiting.values()], return_when=FIRST_COMPLETED)
+            ready = {at: own for at, own in waiting.items() if own.reply.done()}
+            for at, step in zip(ready, self.resume_all(list(ready.values())), strict=True):
+                steps[at] = step
+        return [own for own in steps if not isinstance(own, Exchange)]
+
+    def begin_all(self, requests: Sequence[Request], seconds: Sequence[float] = ()) -> list[Step]:
+        """As `write_all`, but a request that goes to a large model is not waited for.
+
+        `seconds` is the most that each may spend on it.
+        """
         seeded = [replace(r, seed=secrets.randbits(32)) if r.seed is None else r for r in requests]
+        limits = seconds or [math.inf] * len(requests)
+        with self._computing():
+            photos = {at: r.photo for at, r in enumerate(seeded) if r.photo and not r.themes}
+            looks = dict(zip(photos, self._finder.look_at(list(photos.values())), strict=True))
+            steps = [self._begin(own, looks.get(at), limits[at]) for at, own in enumerate(seeded)]
+            return self._write_orders(steps)
+
+    def resume_all(self, exchanges: Sequence[Exchange]) -> list[Step]:
+        """Go on with exchanges whose `reply` is done. One that asks again is returned as it is."""
+        with self._computing():
+            return self._write_orders([self._resume(own) for own in exchanges])
+
+    @contextmanager
+    def _computing(self) -> Iterator[None]:
         with torch.inference_mode(), self._numpy_threads.limit(limits=1):
-            return self._write_all(seeded)
+            yield
+
+    def _begin(
+        self, request: Request, look: Look | Refusal | None, seconds: float
+    ) -> Step | _Order:
+        try:
+            brief = self.brief(request, _unless_refused(look))
+            if request.mend:
+                return self._mended(request, brief)
+            if self.llm and request.writer != BUNDLE:
+                return Exchange(self, self.llm, request, brief.topic, seconds)
+            return self._order(request, brief)
+        except (InputError, ModelUnavailableError) as error:
+            return error
+
+    def _resume(self, exchange: Exchange) -> Step | _Order:
+        if not isinstance(step := exchange.advance(), Cause):
+            return step or exchange
+        request, topic = exchange.request, exchange.topic
+        topic = replace(topic, notes=[*topic.notes, Note(NoteKind.FALLBACK, step.value)])
+        try:
+            return self._order(request, self.writer.brief(request, topic))
+        except InputError as error:
+            return error
+
+    def _order(self, request: Request, brief: Brief) -> _Order:
+        return _Order(request, brief, self._plans(brief, self.writer.efforts[request.effort]))
 
     def brief(self, request: Request, look: Look | None = None) -> Brief:
         typed = [request.words, request.acrostic, request.title, *request.lines]
@@ -201,35 +293,28 @@ class Poet:
             raise InputError("This bot does not write on that. Please ask for something else.")
         return self.writer.brief(request, self.interpreter.interpret(request, look))
 
-    def _write_all(self, requests: Sequence[Request]) -> list[Poem | Refusal]:
+    def _write_orders(self, steps: Sequence[Step | _Order]) -> list[Step]:
+        """Return the steps, with the bundle's poem in place of each order."""
         results: dict[int, Poem | Refusal] = {}
-        batches: dict[tuple[str, Hashable], dict[int, list[Draft]]] = defaultdict(dict)
-        photos = {at: r.photo for at, r in enumerate(requests) if r.photo and not r.themes}
-        looks = dict(zip(photos, self._finder.look_at(list(photos.values())), strict=True))
-        for at, request in enumerate(requests):
-            try:
-                brief = self.brief(request, _unless_refused(looks.get(at)))
-                if request.mend:
-                    results[at] = self._mended(request, brief)
-                    continue
-                width = 0 if self.writer.mixes_widths else brief.form.width
-                plans = self._plans(brief, self.writer.efforts[request.effort])
-                batches[request.effort, (request.book, width)][at] = plans
-            except (InputError, ModelUnavailableError) as error:
-                results[at] = error
+        batches: dict[tuple[str, Hashable], dict[int, _Order]] = defaultdict(dict)
+        for at, own in enumerate(steps):
+            if isinstance(own, _Order):
+                width = 0 if self.writer.mixes_widths else own.brief.form.width
+                batches[own.request.effort, (own.request.book, width)][at] = own
         for (name, _), batch in batches.items():
             # Where there are several batches, like goes with like, and less of each is padding.
-            waiting = sorted(batch, key=lambda at: requests[at].form)
+            waiting = sorted(batch, key=lambda at: batch[at].request.form)
             effort, size = self.writer.efforts[name], self.batch_size(name)
             for start in range(0, len(waiting), size):
                 rows = waiting[start : start + size]
-                best = write_poems(self.writer, [plan for at in rows for plan in batch[at]], effort)
+                plans = [plan for at in rows for plan in batch[at].plans]
+                best = write_poems(self.writer, plans, effort)
                 for at in rows:
-                    results[at] = self._finish(requests[at], batch[at][0].brief, best, effort)
-        return [results[at] for at in range(len(requests))]
+                    results[at] = self._finish(batch[at].request, batch[at].brief, best, effort)
+        return [results[at] if isinstance(own, _Order) else own for at, own in enumerate(steps)]
 
     def _mended(self, request: Request, brief: Brief) -> Poem:
-        convert = partial(self._copyist.converted, script=request.script)
+        convert = partial(self.copyist.converted, script=request.script)
         if not (mended := self.mender.mend(request, brief.topic, request.lines, convert)):
             raise InputError("No regular poem near this one was found. Try another rhyme or book.")
         poem = bare_poem(request, brief.topic, request.title or convert("无题"), mended.lines)
@@ -248,4 +333,4 @@ class Poet:
                 best = write_poems(self.writer, self._plans(brief, effort), effort)
         if brief not in best:
             return InputError("No poem fits all that was asked. Try another rhyme or other words.")
-        return self._copyist.poem(request, best[brief])
+        return self.copyist.poem(request, best[brief])

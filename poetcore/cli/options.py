@@ -1,12 +1,15 @@
 """Options that several subcommands share."""
 
+import json
+import os
 import shlex
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from poetcore.bundle import Bundle
+from poetcore.llm.server import DEFAULT_SECONDS, GRAMMAR_SERVERS
 
 if TYPE_CHECKING:
     from poetcore.poet import Poet
@@ -39,6 +42,23 @@ def add_poet_options(parser: ArgumentParser) -> None:
         add_option(parser)
 
 
+def json_object(text: str) -> dict[str, Any]:
+    if not isinstance(found := json.loads(text), dict):
+        raise ValueError(text)
+    return found
+
+
+def add_llm_options(parser: ArgumentParser) -> None:
+    about = "The request is sent there. Its key, if it needs one, is read from POETBOT_LLM_KEY."
+    add = parser.add_argument_group("a large model as the writer", about).add_argument
+    add("--llm-url", metavar="URL", help="OpenAI-compatible, such as http://127.0.0.1:8000/v1")
+    add("--llm-model", metavar="NAME")
+    add("--llm-grammar", choices=GRAMMAR_SERVERS, help="send the metre as this server's grammar")
+    add("--llm-timeout", type=float, default=DEFAULT_SECONDS, metavar="SECONDS", help="default: 45")
+    add("--llm-photos", action="store_true", help="send the photo itself, not only its themes")
+    add("--llm-options", type=json_object, metavar="JSON", help="more fields for each call")
+
+
 def announce(bundle: Bundle) -> None:
     print(f"Bundle {bundle.version} is in {bundle.folder}")
     print(f"Try it: poetcore write 明月 --bundle {shlex.quote(str(bundle.folder))}")
@@ -47,6 +67,12 @@ def announce(bundle: Bundle) -> None:
 def load_poet(options: Namespace) -> "Poet":
     from poetcore.poet import Poet
 
+    llm = {name: value for name, value in vars(options).items() if name.startswith("llm_")}
     return Poet.load(
-        options.bundle, lexicon=options.lexicon, blocklist=options.blocklist, device=options.device
+        options.bundle,
+        lexicon=options.lexicon,
+        blocklist=options.blocklist,
+        device=options.device,
+        llm_key=os.environ.get("POETBOT_LLM_KEY"),
+        **llm,
     )

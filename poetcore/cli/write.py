@@ -7,7 +7,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from poetcore.cards import DEFAULT_FONT
-from poetcore.cli.options import AddCommand, add_poet_options, load_poet
+from poetcore.cli.options import AddCommand, add_llm_options, add_poet_options, load_poet
 from poetcore.errors import InputError
 
 
@@ -29,6 +29,7 @@ def add_commands(add: AddCommand) -> None:
     parser.add_argument("--font", default=DEFAULT_FONT, help="for the card; default: LXGW WenKai")
     parser.add_argument("--json", action="store_true")
     add_poet_options(parser)
+    add_llm_options(parser)
     parser.set_defaults(run=_write)
 
 
@@ -61,6 +62,8 @@ def _write(options: Namespace) -> None:
     gc.freeze()
     gc.enable()
     print(json.dumps(poem.as_dict(), ensure_ascii=False) if options.json else poem, flush=True)
+    if poem.meaning and not options.json:
+        print(poem.meaning, file=sys.stderr)
     for note in () if options.json else poem.notes:
         print(note.text, file=sys.stderr)
     if options.card:

@@ -1,7 +1,7 @@
 """Turns the chosen draft into the poem that the user sees."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import groupby
@@ -10,7 +10,7 @@ from poetcore import bundle as files
 from poetcore.bundle import Bundle
 from poetcore.intent.topic import Topic
 from poetcore.poem import Note, NoteKind, Poem
-from poetcore.prosody.findings import Severity
+from poetcore.prosody.findings import Finding, Severity
 from poetcore.reading.reader import Reader
 from poetcore.request import Request
 from poetcore.script import is_traditional
@@ -44,6 +44,10 @@ def bare_poem(request: Request, topic: Topic, title: str, lines: list[str]) -> P
     )
 
 
+def named_rule(found: Finding) -> str:
+    return f"{found.kind}（第{found.line}句「{found.char}」）"
+
+
 class Copyist:
     def __init__(self, bundle: Bundle, reader: Reader) -> None:
         self._bundle, self._reader = bundle, reader
@@ -56,10 +60,10 @@ class Copyist:
     def converted(self, text: str, script: str) -> str:
         return self._traditional.convert(text) if script == "traditional" else text
 
-    def _lines(self, request: Request, draft: Draft) -> list[str]:
-        """The user's lines stand as typed, unless the other script was asked for."""
+    def spelled(self, request: Request, simplified: Sequence[str]) -> list[str]:
+        """Put lines into the poem's script. The user's stand as typed, if they are in it."""
         traditional = request.script == "traditional"
-        lines = [self.converted(line, request.script) for line in draft.lines]
+        lines = [self.converted(line, request.script) for line in simplified]
         heads = request.acrostic
         if heads:
             heads = self._speller.as_traditional(heads) if traditional else as_simplified(heads)
@@ -70,19 +74,21 @@ class Copyist:
                 lines[at] = lines[at] if at + 1 == request.rewrite else typed
         return lines
 
-    def _title(self, request: Request, draft: Draft) -> str:
+    def title(self, request: Request, topic: Topic, normalised: str) -> str:
+        """Put a title into the poem's script, with the user's words as they were typed."""
         traditional = request.script == "traditional"
         if request.title and is_traditional("".join(request.lines)) == traditional:
             return request.title
-        title, names = self.converted(draft.title, request.script), draft.brief.topic.intent.names
+        title, names = self.converted(normalised, request.script), topic.intent.names
         said = " ".join([request.words, request.acrostic])
         for folded, spelled in self._speller.spellings(said, names, traditional).items():
-            if (start := draft.title.find(folded)) >= 0:
+            if (start := normalised.find(folded)) >= 0:
                 title = title[:start] + spelled + title[start + len(folded) :]
         return title
 
     def poem(self, request: Request, draft: Draft) -> Poem:
-        brief, lines, title = draft.brief, self._lines(request, draft), self._title(request, draft)
+        brief, lines = draft.brief, self.spelled(request, draft.lines)
+        title = self.title(request, brief.topic, draft.title)
         typed = request.acrostic or request.lines
         rules = "、".join(self._broken_rules(request, draft, lines)) if typed else ""
         phrases = brief.topic.themes[0].phrases if brief.is_open(0) else []
@@ -97,7 +103,7 @@ class Copyist:
         [report] = self._reader.check([lines], request.book)
         for found in report.findings:
             if found.severity != Severity.NOTE or found.kind.startswith("古"):
-                yield f"{found.kind}（第{found.line}句「{found.char}」）"
+                yield named_rule(found)
         runs = Counter(char for line in draft.lines for char, _ in groupby(line))
         if repeated := "".join(char for char, count in runs.items() if count > 1):
             yield f"重字（{repeated}）"

@@ -1,0 +1,1 @@
+"""A large model as the writer, behind the checker. Only `endpoint` imports `openai`."""
