@@ -11,7 +11,7 @@ from worker.store.archive import Archive, Record
 
 _POEM_COLUMNS = (
     "id created channel scope author input words form themes title lines book script bundle arm "
-    "total_ms up down"
+    "total_ms up down writer meaning"
 ).split()
 _VOTE_COLUMNS = ["poem", "voter", "value", "reason"]
 
@@ -25,6 +25,8 @@ def _poem(record: Record) -> Iterator[dict[str, Any]]:
     fields = vars(outcome.request) | vars(outcome.origin) | vars(outcome.poem) | details
     created = datetime.fromtimestamp(details["created"] / 1000, UTC).isoformat(timespec="seconds")
     fields |= vars(outcome.votes) | {"id": outcome.id, "created": created}
+    if outcome.request.mend or outcome.request.rewrite:
+        fields["writer"] = ""  # as in the statistics
     yield {name: fields[name] for name in _POEM_COLUMNS} | {"votes": [v._asdict() for v in votes]}
 
 

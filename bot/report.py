@@ -6,8 +6,8 @@ from typing import Any
 from bot.texts import percent
 from worker.figures import MIN_VOTERS
 
-_HEADINGS = {"input": "Input", "form": "Form", "channel": "Chat type", "bundle": "Model"}
-_HEADINGS |= {"arm": "Experiment", "day": "Day (UTC)", "theme": "Theme"}
+_HEADINGS = {"input": "Input", "form": "Form", "channel": "Chat type", "writer": "Writer"}
+_HEADINGS |= {"bundle": "Model", "arm": "Experiment", "day": "Day (UTC)", "theme": "Theme"}
 _COLUMNS = (
     "Poems|Rated|Votes|Voters|Liked|95% interval|Off topic|Reads badly|Dull|p50 ms|p90|p99|Failed"
 )

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from dataclasses import replace
 from weakref import WeakValueDictionary
 
 from kombu.exceptions import OperationalError
@@ -25,6 +26,7 @@ from worker.store.duties import Duties
 from worker.store.outbox import Outbox
 from worker.store.pace import Pace
 from worker.store.queue import Queue
+from worker.store.sharing import Shared, most_shared
 from worker.store.statistics import Statistics
 from worker.store.upkeep import rewrite_if_due
 from worker.store.votes import Votes
@@ -63,7 +65,7 @@ class Service:
         self._redis, self._rewrite_seconds = redis, 60 * settings.rewrite_minutes
         self._celery, self._task_owed = create_app(settings, publishing=True), asyncio.Event()
         self._finishing: WeakValueDictionary[str, asyncio.Event] = WeakValueDictionary()
-        self._unstaffed_seconds = 0.0
+        self._unstaffed_seconds, self._shared = 0.0, Shared.NOTHING
         self._unconfirmed: list[str] = []  # web jobs that got an error, and may be stored anyway
 
     def chat_key(self, chat_id: int) -> str:
@@ -75,8 +77,13 @@ class Service:
     async def move_chat(self, old_id: int, new_id: int) -> None:
         await self.chats.move(self.chat_key(old_id), self.chat_key(new_id))
 
+    async def shared(self) -> Shared:
+        """Which part of a request leaves the machine, by our settings or any worker's."""
+        return await most_shared(self._redis, self._shared)
+
     async def submit(self, id_: str, request: Request, origin: Origin, hold: float = 0) -> bool:
         """Once this returns, the job will end in a poem or a failure. False for a repeated id."""
+        request = replace(request, language=origin.language)
         try:
             submitted = await self.queue.submit(id_, request, origin, hold)
         except RedisError:

@@ -7,6 +7,7 @@ from poetcore.prosody.findings import Report
 from poetcore.text import Text, listed
 from worker.figures import Figures
 from worker.jobs import Outcome, Reason
+from worker.store.sharing import Shared
 
 FAULT = Text("Something went wrong. Please try again.")
 NO_SUCH_POEM = Text("There is no such poem.")
@@ -14,6 +15,17 @@ REASONS = {
     Reason.OFF_TOPIC: Text("Off topic"),
     Reason.UNREADABLE: Text("Reads badly"),
     Reason.DULL: Text("Dull"),
+}
+NOTICES = {
+    Shared.NOTHING: "",
+    Shared.WORDS: Text(
+        "Requests leave this machine: your words go to a large language model that the operator "
+        "chose. A photo is not sent, but the themes found in it are."
+    ),
+    Shared.PHOTOS: Text(
+        "Requests leave this machine: your words and photos go to a large language model that the "
+        "operator chose."
+    ),
 }
 _WRITERS = {
     BUNDLE: Text("Written by the bot's own small model."),
@@ -23,7 +35,7 @@ _CHECKED_LINE = re.compile(r"^(\S+)  [平仄中？]+$", re.MULTILINE)
 _TITLE = re.compile("^《.+》$", re.MULTILINE)
 
 
-def help_rows(bot: str, in_group: bool) -> list[str]:
+def help_rows(bot: str, in_group: bool, shared: Shared) -> list[str]:
     at = f"@{bot}" if in_group else ""
     opening = [
         Text("Send a photo or a few words, and get a classical Chinese poem. Try:"),
@@ -44,6 +56,7 @@ def help_rows(bot: str, in_group: bool) -> list[str]:
         Text("/mend{at} — likewise: make it regular, with the fewest changes", at=at),
         Text("/settings{at} — form, script, rhyme book, card or text", at=at),
         f"/history{at} · /top{at} · /stats{at} · /forget{at}",
+        *(["", NOTICES[shared]] if NOTICES[shared] else []),
     ]
 
 

@@ -62,6 +62,7 @@ def request_as_json(request: Request) -> str:
 
 def input_kind(request: Request, origin: Origin) -> str:
     kinds = {
+        "mend": request.mend,
         "rewrite": request.rewrite,
         "first_line": request.lines,
         "acrostic": request.acrostic,

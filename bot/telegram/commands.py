@@ -45,4 +45,5 @@ async def forget(turn: Turn, _: Message) -> None:
 
 
 async def show_help(turn: Turn, _: Message) -> None:
-    await turn.say(*texts.help_rows(turn.front.bot.username, in_group=not turn.is_private))
+    name, shared = turn.front.bot.username, await turn.service.shared()
+    await turn.say(*texts.help_rows(name, in_group=not turn.is_private, shared=shared))

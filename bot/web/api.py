@@ -64,6 +64,7 @@ class Api:
             web.post("/api/mend", self._mend),
             web.post("/api/check", self._check),
             web.post("/api/segment", self._segment),
+            web.get("/api/privacy", self._privacy),
         ]
 
     async def _outcome(self, request: web.Request) -> Outcome:
@@ -143,3 +144,8 @@ class Api:
         body = await json_body(request, TextBody)
         [words] = self._service.reader.segment([read_verse(body.text)])
         return web.json_response({"words": words})
+
+    async def _privacy(self, request: web.Request) -> web.Response:
+        shared = await self._service.shared()
+        notice = translate(texts.NOTICES[shared], language_in(request))
+        return web.json_response({"shared": shared, "notice": notice})

@@ -144,6 +144,17 @@ paths:
                 properties:
                   words: &words { type: array, items: &strings { type: array, items: { type: string } } }
         default: *error
+  /api/privacy:
+    get:
+      summary: What leaves the machine, for a large model
+      description: Show the notice to people before they ask for a poem.
+      responses:
+        "200":
+          description: What is sent, and a notice that says so. It is empty where nothing is.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Privacy" }
+        default: *error
   /healthz:
     get:
       summary: Whether the front end runs
@@ -287,6 +298,13 @@ components:
               options: { <<: *strings, description: Up to five other words that fit there }
               text: *string
         votes: { required: [up, down], additionalProperties: *integer }
+    Privacy:
+      type: object
+      required: [shared, notice]
+      additionalProperties: false
+      properties:
+        shared: { enum: [nothing, words, photos], description: With photos go the words too }
+        notice: *string
     Figures:
       type: object
       required: [poems, failed, refused, failure_rate, votes, up, down, voters, rated_share,
@@ -312,7 +330,7 @@ components:
       properties:
         scope: { enum: [web, all] }
         by:
-          required: [day, input, form, theme, channel, bundle, arm]
+          required: [day, input, form, theme, channel, writer, bundle, arm]
           additionalProperties:
             type: array
             items:

@@ -92,6 +92,7 @@ def test_the_description_has_every_route_and_field_and_the_answers_fit_it(server
         ("Job", server.write(json={"acrostic": "哈哈"})),
         ("Job", server.write(files={"photo": b"text"})),
         ("Job", server.mend(text=FAULTY)),
+        ("Privacy", server.http.get("/api/privacy").json()),
         ("Statistics", server.http.get("/api/stats").json()),
         ("Statistics", server.http.get("/api/stats", headers=admin).json()),
         ("Report", server.http.post("/api/check", json={"text": STORK_TOWER[:-2] + "台"}).json()),

@@ -28,11 +28,13 @@ from worker.store.layout import (
     OPEN,
     PHOTO,
     POEM,
+    SHARED,
     TASKS,
     WORKERS,
     require_version,
 )
 from worker.store.scripts import EVEN_IF_FULL, lua
+from worker.store.sharing import Shared
 
 LEASE_SECONDS = 8  # from the latest heartbeat
 MAX_ATTEMPTS = 3
@@ -95,7 +97,8 @@ _BEAT = lua(f"""
 redis.call('ZREMRANGEBYSCORE', '{WORKERS}', '-inf', now)
 redis.call('ZREMRANGEBYSCORE', '{LOADING}', '-inf', now)
 redis.call('ZADD', '{WORKERS}', now + {_ALIVE_MS}, ARGV[1])
-for at = 2, #ARGV do redis.call('ZADD', '{DUE}', 'XX', now + {1000 * LEASE_SECONDS}, ARGV[at]) end
+redis.call('ZADD', '{SHARED}', now, ARGV[2])
+for at = 3, #ARGV do redis.call('ZADD', '{DUE}', 'XX', now + {1000 * LEASE_SECONDS}, ARGV[at]) end
 """)
 # A load that ran out stays as a failed one, until a worker is at work or none has tried for a time.
 _BEAT_LOADING = lua(f"""
@@ -158,7 +161,7 @@ class Claims:
         """So that a job that kills its worker counts against the bundle and arm that had it."""
         self._begin(args=[json.dumps(ids), *_named(writer)])
 
-    def _end(self, id_: str, status: str, card: bytes, writer: Writer, **fields: str) -> bool:
+    def _end(self, id_: str, status: str, card: bytes, writer: Writer, /, **fields: str) -> bool:
         arguments = [*_named(writer), *chain(*fields.items())]
         return bool(self._finish(args=[id_, status, card, *arguments]))
 
@@ -171,6 +174,7 @@ class Claims:
             writer,
             poem=_as_json(asdict(written.poem)),
             theme=written.poem.themes[0],
+            writer=written.poem.writer,
             pinyin="\n".join(written.pinyin),
             write_ms=str(written.write_ms),
         )
@@ -185,8 +189,8 @@ class Claims:
         self.in_hand = self.in_hand - {id_}
         self._postpone(args=[id_, reason])
 
-    def beat(self, worker: str) -> None:
-        self._beat(args=[worker, *self.in_hand])
+    def beat(self, worker: str, shared: Shared = Shared.NOTHING) -> None:
+        self._beat(args=[worker, shared.value, *self.in_hand])
 
     @contextmanager
     def loading(self) -> Iterator[None]:

@@ -34,13 +34,14 @@ FINISHED = "poetbot:finished"
 OUTBOX = "poetbot:outbox"
 WORKERS = "poetbot:workers"
 LOADING = "poetbot:loading"
+SHARED = "poetbot:shared"
 UNERASED = "poetbot:unerased"
 CLOCK = "poetbot:clock"
 TASKS = "poetbot:tasks"  # Celery's queue
 
 EVERYTHING = "all"  # the cell of counters that every job is in
 # A job is also in one cell for its value of each of these fields, and in one for its scope.
-DIMENSIONS = ("day", "input", "form", "theme", "channel", "bundle", "arm")
+DIMENSIONS = ("day", "input", "form", "theme", "channel", "writer", "bundle", "arm")
 DAY_SECONDS = 24 * 3600
 FAILED_SECONDS = 2 * DAY_SECONDS
 CARD_SECONDS = 300

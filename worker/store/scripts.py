@@ -196,6 +196,9 @@ local function finish(id, status, fields)
   if job.status ~= 'queued' then return 0 end
   redis.call('ZREM', '{ASKED}' .. job.author, entry(job))
   redis.call('HSET', job.key, 'status', status, 'total_ms', now - job.created, unpack(fields))
+  -- A vote on a poem that was mended, or has one new line, is mostly for another author's work.
+  if job.input == 'mend' then redis.call('HDEL', job.key, 'writer', 'bundle', 'arm') end
+  if job.input == 'rewrite' then redis.call('HDEL', job.key, 'writer') end
   job = read(id)
   redis.call('HDEL', job.key, 'reply_to', 'photo_bytes', 'waiting_for', 'waiting_since', 'held',
     'crowd', 'download')

@@ -59,8 +59,8 @@ class Statistics:
             name: [{"value": value} | figures[f"{name}:{value}"].as_dict() for value in own]
             for name, own in values.items()
         }
-        for row in by["theme"]:
-            row["failure_rate"] = None  # a job that failed has no theme
+        for row in by["theme"] + by["writer"]:
+            row["failure_rate"] = None  # a job that failed has neither
         experiments = sorted({arm.rpartition("/")[0] for arm in values["arm"]})
         return figures[EVERYTHING].as_dict() | {
             "by": by,

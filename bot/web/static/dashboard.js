@@ -1,7 +1,7 @@
 import { intervalMark, likedChart, poemsChart } from "./charts.js";
 import { api, attempt, byId, element, percent } from "./page.js";
 
-const TABLES = { arm: "Experiment", bundle: "Model", input: "Input", form: "Form", channel: "Chat type", theme: "Theme", day: "Day (UTC)" };
+const TABLES = { arm: "Experiment", writer: "Writer", bundle: "Model", input: "Input", form: "Form", channel: "Chat type", theme: "Theme", day: "Day (UTC)" };
 const VERDICTS = {
   too_few: "too early to say, as each arm needs more voters",
   chance: "the difference could be chance",

@@ -40,8 +40,9 @@ function showVote(value, reason) {
   byId("reasons").hidden = value !== -1;
 }
 
-async function showStats() {
-  const { poems, votes, satisfaction } = await api("stats");
+async function showService() {
+  const [{ notice }, { poems, votes, satisfaction }] = await Promise.all([api("privacy"), api("stats")]);
+  byId("privacy").textContent = notice;
   byId("stats").textContent = `诗 Poems ${poems} · 投票 Votes ${votes} · 满意度 Satisfaction ${percent(satisfaction)}`;
 }
 
@@ -118,7 +119,7 @@ async function ask(path, body, progress = status) {
     const card = await fetch(`/api/poems/${id}/card`);
     showPoem(poem, card.ok ? await card.blob() : null);
     shownPhoto = body instanceof FormData ? body.get("photo") : null;
-    await showStats();
+    await showService();
   });
   byId("submit").ariaDisabled = byId("mend").ariaDisabled = false;
   if (progress.textContent) progress.scrollIntoView({ block: "nearest" });
@@ -130,7 +131,7 @@ const again = (changes) => ask(`poems/${shown.id}/again`, formOf(changes, shownP
 const vote = (value, reason) =>
   attempt(status, "", async () => {
     showVote((await api(`poems/${shown.id}/votes`, { value, reason })).value, reason);
-    await showStats();
+    await showService();
   });
 
 byId("write").addEventListener("submit", async (event) => {
@@ -149,4 +150,4 @@ byId("explain").addEventListener("click", () => explain(shown));
 for (const one of voteButtons) one.addEventListener("click", () => vote(one.ariaPressed === "true" ? 0 : Number(one.value)));
 for (const one of reasonButtons) one.addEventListener("click", () => vote(-1, one.value));
 
-attempt(status, "", showStats);
+attempt(status, "", showService);
