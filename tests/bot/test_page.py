@@ -1,25 +1,14 @@
 import re
-import shutil
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from poetcore import check
 from tests.support.server import ADMIN_TOKEN, BLOCKED
 from tests.support.shared import FAULTY, STORK_TOWER, crescent_moon
-
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="chromium is not on PATH")
-expect.set_options(timeout=60_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-quic"])
 
 
 @pytest.fixture
@@ -148,6 +137,7 @@ def test_the_dashboard_needs_the_token_and_draws_the_figures(page, server):
     expect(page.locator("#poems-chart .bar")).to_have_count(30)
     expect(page.locator("#liked-chart .dot").last).to_be_visible()
     expect(page.locator("#tables")).to_contain_text("五绝")
+    expect(page.locator("#tables section", has_text="Writer")).to_contain_text("bundle")
     assert "#" not in page.url
 
 

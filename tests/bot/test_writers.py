@@ -8,6 +8,7 @@ from contextlib import closing
 from dataclasses import replace
 
 import pytest
+from playwright.sync_api import expect
 from redis import Redis
 
 from poetcore.mending.changes import Change, Reason
@@ -24,6 +25,7 @@ LINES = ["白日依山尽", "黄河入海流", "欲穷千里目", "更上一层�
 PLAIN = Poem("登楼", LINES, ["楼"], "", "五绝", 1, choices={"楼": []})
 MEANING = "=To see <b>further</b>, *climb* {higher}."
 LARGE = replace(PLAIN, writer="llm", meaning=MEANING)
+FALLBACK = replace(PLAIN, notes=[Note(NoteKind.FALLBACK, "timeout")])
 CHINESE = {"Accept-Language": "zh-CN"}
 
 
@@ -80,7 +82,7 @@ def test_a_chat_gets_the_meaning_as_plain_text(telegram, claims, chat, language,
 
 def test_a_fallback_says_so_and_why_names_its_writer(telegram, claims, chat):
     asked = telegram.say(chat, text="登楼")
-    answer(claims, replace(PLAIN, notes=[Note(NoteKind.FALLBACK, "timeout")]))
+    answer(claims, FALLBACK)
     reply = telegram.reply_to(asked)
     assert reply.text.endswith("so the small one wrote this.")
     assert "own small model" in telegram.press_for_reply(reply, chat, "Why").text
@@ -98,6 +100,25 @@ def test_the_api_asks_in_the_clients_language_and_gives_writer_and_meaning(front
     id_ = front.submit(json={"theme": "登楼"}, headers=CHINESE)
     assert answer(claims, LARGE).language == "zh"
     assert {"writer": "llm", "meaning": MEANING}.items() <= front.outcome(id_).items()
+
+
+def test_the_page_shows_the_meaning_as_text_and_who_wrote_the_poem(front, claims, browser):
+    with browser.new_page() as page:
+        page.goto(front.url)
+        page.fill("#theme", "登楼")
+        with page.expect_response("**/api/poems"):
+            page.click("#submit")
+        answer(claims, LARGE)
+        expect(page.locator("#meaning")).to_have_text(MEANING)
+        expect(page.locator("#writer")).to_contain_text("large language model")
+        expect(page.locator("#privacy")).to_be_hidden()
+
+        with page.expect_response("**/again"):
+            page.click("#again")
+        answer(claims, FALLBACK)
+        expect(page.locator("#notes")).to_contain_text("the small one wrote this")
+        expect(page.locator("#writer")).to_contain_text("small model")
+        expect(page.locator("#meaning")).to_be_hidden()
 
 
 def test_a_front_end_says_what_its_workers_send_away(front, telegram, claims, chat):
