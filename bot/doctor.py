@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import AsyncIterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from redis.exceptions import RedisError
@@ -12,10 +13,20 @@ from bot.supervisor import NO_REDIS
 from bot.telegram.connection import REJECTED, create_bot
 from poetcore.cards.painter import Painter
 from poetcore.errors import InputError, ModelUnavailableError
+from poetcore.llm.server import Call, Cause, Server
 from poetcore.themes import hub
+from worker.store.calls import read_usage
 from worker.store.folder import lack_of_room
 from worker.store.queue import Load, Queue, connect
 from worker.store.upkeep import risks, troubles
+
+_LLM_REMEDIES = {
+    Cause.UNREACHABLE: "Start the server, or check POETBOT_LLM_URL and the network.",
+    Cause.TIMEOUT: "Raise POETBOT_LLM_TIMEOUT, or use a faster model.",
+    Cause.DENIED: "Check POETBOT_LLM_KEY, POETBOT_LLM_MODEL, and that the URL ends as in /v1.",
+    Cause.REJECTED: "Check POETBOT_LLM_MODEL, POETBOT_LLM_GRAMMAR and POETBOT_LLM_OPTIONS.",
+    Cause.OVERLOADED: "It is busy or still loading, or the account's quota is spent.",
+}
 
 
 class Finding(NamedTuple):
@@ -102,6 +113,27 @@ async def _token(settings: Settings) -> Finding:
     return Finding("Token", True, f"It is @{bot.username}'s.")
 
 
+async def _llm(settings: Settings, server: Server) -> Finding:
+    """Make one small call. A server can ignore a grammar and say nothing, so that is tried too."""
+    from poetcore.llm.endpoint import Endpoint
+
+    call = Call([{"role": "user", "content": "Say OK."}], server.grammar and 'root ::= "诗"')
+    reply = await Endpoint(server).ask(call, server.seconds)
+    if reply.failure:
+        remedy = _LLM_REMEDIES.get(reply.failure, "Read the server's log.")
+        return Finding("LLM", False, f"{server.url}: {reply.detail or reply.failure}. {remedy}")
+    if server.grammar and reply.text.strip() != "诗":
+        text = f"{server.url} ignores a grammar for {server.grammar}. Check POETBOT_LLM_GRAMMAR."
+        return Finding("LLM", False, text)
+    with suppress(RedisError, InputError):  # which has a finding of its own
+        async with connect(settings.store_url) as redis:
+            if 0 < settings.llm_daily_calls <= (await read_usage(redis)).today:
+                text = "Today's calls are spent. Raise POETBOT_LLM_DAILY_CALLS, or wait."
+                return Finding("LLM", False, text)
+    sent = "words and photos" if server.photos else "words"
+    return Finding("LLM", True, f"{server.url} answers, and people's {sent} are sent there.")
+
+
 async def examine() -> AsyncIterator[Finding]:
     try:
         settings = Settings.read()
@@ -111,4 +143,6 @@ async def examine() -> AsyncIterator[Finding]:
     yield Finding("Settings", True, "They are all understood.")
     for finding in [*await _store(settings), _model(settings), _vision(), _font(settings)]:
         yield finding
+    if server := settings.llm_server:
+        yield await _llm(settings, server)
     yield await _token(settings)

@@ -65,7 +65,7 @@ class Service:
         self._redis, self._rewrite_seconds = redis, 60 * settings.rewrite_minutes
         self._celery, self._task_owed = create_app(settings, publishing=True), asyncio.Event()
         self._finishing: WeakValueDictionary[str, asyncio.Event] = WeakValueDictionary()
-        self._unstaffed_seconds, self._shared = 0.0, Shared.NOTHING
+        self._unstaffed_seconds, self._shared = 0.0, settings.shared
         self._unconfirmed: list[str] = []  # web jobs that got an error, and may be stored anyway
 
     def chat_key(self, chat_id: int) -> str:

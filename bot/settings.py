@@ -8,6 +8,7 @@ from pydantic import Field, HttpUrl, IPvAnyNetwork, SecretStr, ValidationError, 
 
 from bot.environment import read_variables
 from poetcore.errors import InputError
+from poetcore.poem import LLM
 from worker.settings import WorkerSettings
 from worker.store.layout import MAX_OPEN_JOBS
 
@@ -68,12 +69,18 @@ class Settings(WorkerSettings):
         except ValidationError as error:
             # Not pydantic's own text, which repeats the value, and that may be a secret.
             wrong = {str(found["loc"][0]).upper(): found["msg"] for found in error.errors()}
-            causes = (f"{given[name].place}{name}: {cause}" for name, cause in wrong.items())
-            raise InputError("; ".join(causes) + ".") from None
-        if bool(settings.experiment) != bool(settings.bundle_b or settings.effort_b):
-            raise InputError(
-                "An experiment needs POETBOT_EXPERIMENT, and POETBOT_BUNDLE_B or POETBOT_EFFORT_B."
+            causes = (
+                f"{given[name].place}{name}: {cause.rstrip('.')}" for name, cause in wrong.items()
             )
+            raise InputError("; ".join(causes) + ".") from None
+        arm_b = settings.bundle_b or settings.effort_b or settings.writer_b
+        if bool(settings.experiment) != bool(arm_b):
+            raise InputError(
+                "An experiment needs POETBOT_EXPERIMENT, and POETBOT_BUNDLE_B, POETBOT_EFFORT_B "
+                "or POETBOT_WRITER_B."
+            )
+        if LLM in settings.writers and not settings.llm_url:
+            raise InputError("The writer llm needs POETBOT_LLM_URL.")
         if settings.webhook_url and not settings.bot_token:
             raise InputError("POETBOT_WEBHOOK_URL needs TELEGRAM_BOT_TOKEN.")
         return settings
@@ -106,6 +113,7 @@ class Settings(WorkerSettings):
         return [
             self.bot_token.rpartition(":")[2],
             self.webhook_secret,
+            self.llm_key.get_secret_value(),
             self.admin_token.get_secret_value() if self.admin_token else "",
             f":{unquote(store.password)}@" if store.password else "",
             *options.get("password", []),

@@ -1,6 +1,7 @@
 # Put REDIS_PASSWORD (from `openssl rand -hex 24`) and any settings in deploy/.env. Then, in this folder:
 #   docker compose up -d --scale worker=2
 #   docker compose --profile gpu up -d --scale worker=0
+#   docker compose --profile llm up -d    (with the two settings that `llm` names below)
 name: poetbot
 
 x-poetbot: &poetbot
@@ -73,5 +74,25 @@ services:
         reservations:
           devices: [{ driver: nvidia, count: 1, capabilities: [gpu] }]
 
+  # A large model on this machine's GPU, which only the other services can reach. Set
+  # POETBOT_LLM_URL=http://llm:8000/v1 and POETBOT_LLM_GRAMMAR=vllm. It downloads its model once.
+  llm:
+    profiles: [llm]
+    image: vllm/vllm-openai:v0.12.0
+    command:
+      - --model=${POETBOT_LLM_MODEL:-Qwen/Qwen3-8B}
+      - --served-model-name=${POETBOT_LLM_MODEL:-default}
+      - --max-model-len=8192
+    environment:
+      VLLM_NO_USAGE_STATS: "1"
+    shm_size: 2gb
+    volumes: ["models:/root/.cache/huggingface"]
+    restart: unless-stopped
+    deploy:
+      resources:
+        reservations:
+          devices: [{ driver: nvidia, count: 1, capabilities: [gpu] }]
+
 volumes:
   data:
+  models:

@@ -247,7 +247,7 @@ class Poet:
             return self._write_orders(steps)
 
     def resume_all(self, exchanges: Sequence[Exchange]) -> list[Step]:
-        """Go on with exchanges whose `reply` is done. One that asks again is returned as it is."""
+        """Go on with exchanges whose `reply` is done. One that must wait is returned as it is."""
         with self._computing():
             return self._write_orders([self._resume(own) for own in exchanges])
 
@@ -264,7 +264,7 @@ class Poet:
             if request.mend:
                 return self._mended(request, brief)
             if self.llm and request.writer != BUNDLE:
-                return Exchange(self, self.llm, request, brief.topic, seconds)
+                return self._resume(Exchange(self, self.llm, request, brief.topic, seconds))
             return self._order(request, brief)
         except (InputError, ModelUnavailableError) as error:
             return error

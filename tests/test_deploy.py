@@ -55,7 +55,7 @@ def test_the_files_name_only_settings_that_exist_and_the_manual_has_them_all():
 
 
 def test_every_container_runs_a_real_command_and_has_time_to_finish():
-    commands = [service["command"] for name, service in COMPOSE.items() if name != "redis"]
+    commands = [service["command"] for service in COMPOSE.values() if "build" in service]
     commands += [pod(name)["containers"][0]["args"] for name in ("front", "worker")]
     assert all(_parser().parse_args(command).run for command in commands)
     assert pod("worker")["terminationGracePeriodSeconds"] > TIME_LIMIT_SECONDS
@@ -84,6 +84,10 @@ def test_a_kubernetes_worker_gets_the_settings_and_none_of_the_tokens(monkeypatc
         monkeypatch.setenv(name, value)
     settings = Settings.read()
     assert (settings.effort, settings.bot_token, settings.admin_token) == ("best", "", None)
+
+
+def test_the_local_large_model_is_off_by_default_and_has_no_published_port():
+    assert (COMPOSE["llm"]["profiles"], "ports" in COMPOSE["llm"]) == (["llm"], False)
 
 
 def test_the_ingress_has_a_class():

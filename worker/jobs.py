@@ -77,6 +77,8 @@ class Job:
     request: Request
     author: str
     card: bool
+    attempt: int = 1
+    waited: float = 0.0  # seconds of its deadline that had passed when it was claimed
 
 
 @dataclass(frozen=True)

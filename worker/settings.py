@@ -6,7 +6,7 @@ import re
 import tempfile
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 from urllib.parse import quote, urlsplit
 
 from platformdirs import user_data_path
@@ -16,6 +16,7 @@ from pydantic import (
     DirectoryPath,
     Field,
     FilePath,
+    Json,
     SecretStr,
     field_validator,
 )
@@ -25,9 +26,13 @@ from redis.exceptions import OutOfMemoryError, RedisError
 from poetcore.bundle import Bundle
 from poetcore.cards import DEFAULT_FONT
 from poetcore.errors import InputError
+from poetcore.llm.server import DEFAULT_SECONDS, Server, require_key, require_url
+from poetcore.poem import BUNDLE, LLM
 from worker.store.folder import why_redis_stopped
+from worker.store.sharing import Shared
 
 EffortName = Literal["fast", "default", "best"]
+WriterName = Literal["bundle", "llm"]
 _MAX_SOCKET_PATH = 100  # bytes; the kernel allows few more
 
 
@@ -47,6 +52,29 @@ class WorkerSettings(BaseModel):
     share_b: float = Field(default=0.5, ge=0, le=1, alias="POETBOT_SHARE_B")
     concurrency: int = Field(default=1, ge=1, alias="POETBOT_CONCURRENCY")
     heartbeat_file: Path | None = Field(default=None, alias="POETBOT_HEARTBEAT_FILE")
+    writer: WriterName | None = Field(default=None, alias="POETBOT_WRITER")
+    writer_b: WriterName | None = Field(default=None, alias="POETBOT_WRITER_B")
+    llm_url: str = Field(default="", alias="POETBOT_LLM_URL")
+    llm_model: str = Field(default="", alias="POETBOT_LLM_MODEL")
+    llm_key: SecretStr = Field(default=SecretStr(""), alias="POETBOT_LLM_KEY")
+    llm_grammar: Literal["", "llama.cpp", "vllm", "sglang"] = Field(
+        default="", alias="POETBOT_LLM_GRAMMAR"
+    )
+    llm_timeout: float = Field(default=DEFAULT_SECONDS, gt=0, le=90, alias="POETBOT_LLM_TIMEOUT")
+    llm_photos: bool = Field(default=False, alias="POETBOT_LLM_PHOTOS")
+    llm_options: Json[dict[str, Any]] = Field(default={}, alias="POETBOT_LLM_OPTIONS")
+    llm_daily_calls: int = Field(default=1000, ge=0, alias="POETBOT_LLM_DAILY_CALLS")
+    llm_at_once: int = Field(default=100, ge=1, alias="POETBOT_LLM_AT_ONCE")
+
+    @field_validator("llm_url")
+    @classmethod
+    def _plain_url(cls, url: str) -> str:
+        return url and require_url(url)
+
+    @field_validator("llm_key")
+    @classmethod
+    def _plain_key(cls, key: SecretStr) -> SecretStr:
+        return SecretStr(require_key(key.get_secret_value()))
 
     @field_validator("given_data_dir", "bundle", "bundle_b", "lexicon", "blocklist", mode="before")
     @classmethod
@@ -83,6 +111,26 @@ class WorkerSettings(BaseModel):
         if pool.connection_kwargs.get("decode_responses"):
             raise ValueError("photos are not text, so leave out decode_responses")
         return url
+
+    @property
+    def writers(self) -> list[str]:
+        """The writer of each arm. Without an experiment there is one."""
+        first = self.writer or (LLM if self.llm_url else BUNDLE)
+        return [first, self.writer_b or first] if self.experiment else [first]
+
+    @property
+    def llm_server(self) -> Server | None:
+        """The large model, if any arm uses it."""
+        if LLM not in self.writers:
+            return None
+        named = self.llm_url, self.llm_model, self.llm_key.get_secret_value(), self.llm_grammar
+        return Server(*named, self.llm_timeout, self.llm_photos, self.llm_options)
+
+    @property
+    def shared(self) -> Shared:
+        if LLM not in self.writers:
+            return Shared.NOTHING
+        return Shared.PHOTOS if self.llm_photos else Shared.WORDS
 
     @property
     def data_dir(self) -> Path:

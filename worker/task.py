@@ -56,13 +56,18 @@ class _PoolChild:
                 with suppress(OSError):
                     self._settings.heartbeat_file.touch()
             with suppress(RedisError):
-                self._claims.beat(f"{socket.gethostname()}:{os.getpid()}")
+                self._claims.beat(f"{socket.gethostname()}:{os.getpid()}", self._settings.shared)
             time.sleep(HEARTBEAT_SECONDS)
 
     def start(self) -> None:
         if not logging.getLogger().handlers:  # a forked child has its parent's
             self._set_up_logging()
         self._studio  # noqa: B018
+
+    def stop(self) -> None:
+        if "_studio" in vars(self):
+            with suppress(RedisError):
+                self._studio.close(self._claims)
 
     def write_batch(self) -> None:
         studio = self._studio
@@ -88,6 +93,11 @@ def _write() -> None:
 @signals.worker_process_init.connect  # type: ignore[untyped-decorator]
 def _start_child(**_: object) -> None:
     current_app.conf.pool_child.start()
+
+
+@signals.worker_process_shutdown.connect  # type: ignore[untyped-decorator]
+def _stop_child(**_: object) -> None:
+    current_app.conf.pool_child.stop()
 
 
 @signals.setup_logging.connect  # type: ignore[untyped-decorator]

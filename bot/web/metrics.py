@@ -8,9 +8,24 @@ from prometheus_client.metrics_core import Metric
 from prometheus_client.registry import Collector
 
 from worker.figures import Figures
+from worker.store.calls import Usage
 from worker.store.queue import Load
 
 _OCTAVES = range(6, 18)  # of milliseconds: from 0.064 s to past a job's deadline
+
+
+def _usage_metrics(usage: Usage) -> Iterator[Metric]:
+    yield CounterMetricFamily("poetbot_llm_calls", "Calls to the large model", usage.calls)
+    yield GaugeMetricFamily("poetbot_llm_calls_today", "Since midnight, UTC", usage.today)
+    tokens = {"prompt": usage.prompt_tokens, "completion": usage.completion_tokens}
+    for name, about, label, counts in (
+        ("tokens", "Tokens, as the endpoint counts them", "kind", tokens),
+        ("fallbacks", "Poems that the bundle wrote in its place", "cause", usage.fallbacks),
+    ):
+        family = CounterMetricFamily(f"poetbot_llm_{name}", about, labels=[label])
+        for value, count in counts.items():
+            family.add_metric([value], count)
+        yield family
 
 
 @dataclass(frozen=True)
@@ -18,6 +33,7 @@ class Metrics(Collector):
     load: Load
     # For the admin alone: all that has ever ended, and what is stored now.
     figures: tuple[Figures, Figures] | None
+    usage: Usage | None = None  # of the large model; for the admin too
 
     def collect(self) -> Iterator[Metric]:
         for name, about, value in (
@@ -27,6 +43,8 @@ class Metrics(Collector):
             ("photo_bytes", "The size of the waiting photos", self.load.photo_bytes),
         ):
             yield GaugeMetricFamily(f"poetbot_{name}", about, value)
+        if self.usage:
+            yield from _usage_metrics(self.usage)
         if not self.figures:
             return
         ever, stored = self.figures

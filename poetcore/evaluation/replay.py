@@ -78,13 +78,14 @@ def replay(poet: Poet, requests: Mapping[int, Request], answers: Mapping[str, st
         try:
             for endpoint.number, request in requests.items():
                 [step] = poet.begin_all([request])
-                while isinstance(step, Exchange) and step.reply.result().text:
+                while isinstance(step, Exchange):
+                    step.reply.result()
+                    if endpoint.call in endpoint.unanswered:
+                        break
                     [step] = poet.resume_all([step])
-                if isinstance(step, Exchange) and endpoint.call not in endpoint.unanswered:
-                    raise InputError(f"The answer to {endpoint.call} is empty.")
                 if isinstance(step, Exception):
                     raise step
-                if isinstance(step, Poem):
+                if isinstance(step, Poem) and endpoint.call not in endpoint.unanswered:
                     poems[endpoint.number] = step
                     ways[_way(step, endpoint.call, answers[endpoint.call])] += 1
         finally:

@@ -41,7 +41,7 @@ class Caller:
     def start(self, call: Call, seconds: float) -> Future[Reply]:
         """Make the call on a thread of its own. The future always gets a reply."""
         if seconds <= 0:
-            return _not_made(Cause.LATE)
+            return _not_made(Cause.SKIPPED)
         if not self._breaker.allows():
             return _not_made(Cause.PAUSED)
         if self.meter and not self.meter.admit():

@@ -79,7 +79,9 @@ class Exchange:
         return self._caller.start(call, self._deadline - time.monotonic())
 
     def advance(self) -> Poem | Cause | None:
-        """Return the poem, or why there is none, or None if there is a new `reply` to wait for."""
+        """Return the poem, or why there is none, or None while `reply` is to be waited for."""
+        if not self.reply.done():
+            return None
         reply = self.reply.result()
         answer = read_answer(reply.text, self._draft.brief.form.lines)
         if reply.failure or len(answer.lines) < 2:
@@ -94,7 +96,7 @@ class Exchange:
             return self._mended() or Cause.FAULTY
         more = retry_messages(str(answer), review.findings[:_MOST_FINDINGS])
         self.reply = self._send(self._call._replace(messages=self._call.messages + more))
-        return None
+        return self.advance()
 
     def _mended(self) -> Poem | None:
         """Mend the answer with the fewest faults, or else the other."""

@@ -29,8 +29,7 @@ class Cause(StrEnum):
     FAULTY = "faulty"  # the poem broke a rule, and could not be mended
     PAUSED = "paused"  # after failures, the endpoint is left alone for a time
     CAP = "cap"  # the day's calls are spent
-    BUSY = "busy"  # too many requests are waiting for it
-    LATE = "late"  # the request has no time left to wait
+    SKIPPED = "skipped"  # the request was given no time to wait for it
 
 
 class Call(NamedTuple):

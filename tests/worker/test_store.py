@@ -95,14 +95,14 @@ async def test_the_sweep_finds_a_job_with_no_task_and_fails_it_at_its_deadline(q
 async def test_an_unexpected_error_fails_only_the_job_that_caused_it(
     queue, claims, poet, monkeypatch
 ):
-    write_all = poet.write_all
+    begin_all = poet.begin_all
 
-    def fails_on_snow(requests):
+    def fails_on_snow(requests, seconds):
         if any(request.words == "雪" for request in requests):
             raise ZeroDivisionError
-        return write_all(requests)
+        return begin_all(requests, seconds)
 
-    monkeypatch.setattr(poet, "write_all", fails_on_snow)
+    monkeypatch.setattr(poet, "begin_all", fails_on_snow)
     await queue.submit("bad", Request.of("雪"), CHAT)
     await queue.submit("good", MOON, CHAT)
     Studio([Arm(poet, "fast")], None, WorkerSettings()).answer(claims, claims.claim(8).jobs)

@@ -20,6 +20,7 @@ from worker.store.layout import (
     CARD,
     CARD_SECONDS,
     CARDS,
+    CLOCK,
     CONNECTION,
     DUE,
     LAYOUT,
@@ -49,7 +50,7 @@ _EXPIRED = Text("The photo expired while it waited. Please send it again.")
 # A lease is only a later score in DUE, so a job whose worker died comes due again by itself.
 # It is then taken alone, in case it was the cause.
 _CLAIM = lua(f"""{EVEN_IF_FULL}
-local claimed, bytes = {{}}, 0
+local claimed, bytes, time = {{}}, 0, redis.call('HGET', '{CLOCK}', 'time') or 0
 for _, id in ipairs(redis.call('ZRANGE', '{OPEN}', 0, -1)) do
   if tonumber(redis.call('ZSCORE', '{DUE}', id) or 0) <= now then
     local job, photo = read(id), redis.call('GET', '{PHOTO}' .. id)
@@ -61,7 +62,8 @@ for _, id in ipairs(redis.call('ZRANGE', '{OPEN}', 0, -1)) do
     elseif attempts == 0 or #claimed == 0 then
       redis.call('HSET', job.key, 'attempts', attempts + 1, 'queue_ms', now - job.created)
       redis.call('ZADD', '{DUE}', now + ARGV[2], id)
-      table.insert(claimed, {{id, job.request, job.author, job.card, photo}})
+      table.insert(claimed, {{id, job.request, job.author, job.card, photo, attempts + 1,
+        time - (job.waiting_since or time)}})
       bytes = bytes + job.photo_bytes
       if attempts > 0 or #claimed == tonumber(ARGV[1]) or bytes > {_BATCH_BYTES} then break end
     end
@@ -136,6 +138,7 @@ class Claims:
         )
         self._begin, self._beat_loading = map(self._redis.register_script, (_BEGIN, _BEAT_LOADING))
         self.in_hand: set[str] = set()  # the jobs whose leases a heartbeat renews
+        self.waiting = frozenset[str]()  # and those that outlast their batch, for a large model
 
     def check_layout(self) -> None:
         require_version(cast(bytes | None, self._redis.get(LAYOUT)))
@@ -151,8 +154,10 @@ class Claims:
                 request=Request.from_dict(json.loads(asked), photo or None),
                 author=author.decode(),
                 card=card == b"1",
+                attempt=attempt,
+                waited=waited_ms / 1000,
             )
-            for id_, asked, author, card, photo in rows
+            for id_, asked, author, card, photo, attempt, waited_ms in rows
         ]
         self.in_hand = {job.id for job in jobs}
         return Claimed(jobs, left)
@@ -190,7 +195,7 @@ class Claims:
         self._postpone(args=[id_, reason])
 
     def beat(self, worker: str, shared: Shared = Shared.NOTHING) -> None:
-        self._beat(args=[worker, shared.value, *self.in_hand])
+        self._beat(args=[worker, shared.value, *self.in_hand, *self.waiting])
 
     @contextmanager
     def loading(self) -> Iterator[None]:

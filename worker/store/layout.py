@@ -36,6 +36,7 @@ WORKERS = "poetbot:workers"
 LOADING = "poetbot:loading"
 SHARED = "poetbot:shared"
 UNERASED = "poetbot:unerased"
+CALLS = "poetbot:llm"
 CLOCK = "poetbot:clock"
 TASKS = "poetbot:tasks"  # Celery's queue
 
@@ -45,6 +46,7 @@ DIMENSIONS = ("day", "input", "form", "theme", "channel", "writer", "bundle", "a
 DAY_SECONDS = 24 * 3600
 FAILED_SECONDS = 2 * DAY_SECONDS
 CARD_SECONDS = 300
+DEADLINE_SECONDS = 120  # for a job
 MAX_OPEN_JOBS = 500  # by default
 MOST_CARDS = 1000
 FULL_SHARE = 0.9  # of Redis's maxmemory. The rest is for the jobs that are already accepted.

@@ -17,9 +17,11 @@ from poetcore.text import Text
 from worker.jobs import BusyError, Origin, Outcome, TooManyError, input_kind, request_as_json
 from worker.store import layout
 from worker.store.admission import SUBMIT, WEB_KEPT, WITHDRAW, Refused, Submitted
+from worker.store.calls import Usage, read_usage
 from worker.store.layout import (
     CARD,
     CLOCK,
+    DEADLINE_SECONDS,
     DUE,
     FINISHED,
     LOADING,
@@ -34,7 +36,6 @@ from worker.store.layout import (
 from worker.store.scripts import EVEN_IF_FULL, lua
 from worker.store.upkeep import require_scripts
 
-DEADLINE_SECONDS = 120
 MAX_FAILED_LOADS = 3  # after which no job waits for a worker that is loading
 _LONGEST_TICK_MS = 2000  # of a longer gap between sweeps, the rest was time spent stopped
 _GRACE_MS = 500  # a job due for longer than this has lost its task
@@ -213,6 +214,9 @@ class Queue:
             self._seen = entries[-1][0]
             return [fields[b"poem"].decode() for _, fields in entries]
         return []
+
+    async def llm_usage(self) -> Usage:
+        return await read_usage(self._redis)
 
     async def sweep(self, deadline_seconds: float = DEADLINE_SECONDS, why: str = TOO_LATE) -> int:
         """Fail the jobs past their deadline. Returns how many are due and have no task."""
