@@ -144,11 +144,16 @@ class Turn:
         if await self.service.submit(self.key, request, origin, hold):
             if origin.download:
                 self.front.fetcher.wake(hold)
-            self._show_typing()
-            self.front.background.later(LONG_WAIT_SECONDS, self._tell_place)
+            self._show_work()
 
-    async def _tell_place(self) -> None:
-        if place := await self.service.queue.place(self.key):
+    def _show_work(self) -> None:
+        self._show_typing()
+        self.front.background.later(LONG_WAIT_SECONDS, self._explain_wait)
+
+    async def _explain_wait(self) -> None:
+        if await self.service.queue.is_being_written(self.key):  # a large model can take a minute
+            self._show_work()
+        elif place := await self.service.queue.place(self.key):
             waiting = Text(
                 "You are number {place} in the queue. Your poem will follow.", place=place
             )

@@ -109,7 +109,8 @@ class Api:
         outcome = await self._service.wait(request.match_info["id"], min(wait, MAX_WAIT_SECONDS))
         shown = _outcome_json(found := _on_the_web(outcome), language_in(request))
         if place := not found.poem and await self._service.queue.place(found.id):
-            shown["place"] = place
+            is_taken = await self._service.queue.is_being_written(found.id)
+            shown |= {"place": place, "writing": is_taken}
         return web.json_response(shown)
 
     async def _card(self, request: web.Request) -> web.Response:

@@ -95,10 +95,11 @@ def create_web_app(
         return web.json_response({"error": "No worker has its model yet."}, status=503)
 
     async def metrics(request: web.Request) -> web.Response:
-        figures = None
+        figures = usage = None
         if admin.is_admin(request):
             figures = await service.statistics.totals(), await service.statistics.of()
-        body = generate_latest(Metrics(await service.queue.load(), figures))
+            usage = await service.queue.llm_usage()
+        body = generate_latest(Metrics(await service.queue.load(), figures, usage))
         return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
 
     app = web.Application(

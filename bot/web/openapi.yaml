@@ -251,6 +251,7 @@ components:
         id: *string
         status: { enum: [queued, done, failed] }
         place: { type: integer, description: "While queued: its place, from 1" }
+        writing: { type: boolean, description: "While queued: whether a worker has taken it" }
         error: { type: string, description: When failed }
         title: &maybe { type: [string, "null"] }
         lines: *strings

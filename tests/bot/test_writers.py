@@ -14,6 +14,7 @@ from redis import Redis
 from poetcore.mending.changes import Change, Reason
 from poetcore.poem import Note, NoteKind, Poem
 from tests.support.bot_api import BotApi, eventually, person
+from tests.support.jobs import WRITER, WRITTEN
 from tests.support.server import ADMIN_TOKEN, Server, bare_redis
 from tests.support.shared import FAULTY
 from worker.jobs import Writer
@@ -86,6 +87,19 @@ def test_a_fallback_says_so_and_why_names_its_writer(telegram, claims, chat):
     reply = telegram.reply_to(asked)
     assert reply.text.endswith("so the small one wrote this.")
     assert "own small model" in telegram.press_for_reply(reply, chat, "Why").text
+
+
+def test_a_poem_that_is_being_written_shows_typing_and_no_place(front, telegram, claims, chat):
+    asked = telegram.say(chat, text="登楼")
+    [in_chat] = eventually(lambda: claims.claim(1, lease_seconds=60).jobs)
+    path = f"/api/poems/{front.submit(json={'theme': '登楼'})}"
+    assert not front.http.get(path).json()["writing"]
+    [on_web] = claims.claim(1, lease_seconds=60).jobs
+    assert front.http.get(path).json()["writing"]
+    eventually(lambda: len(telegram.made("sendChatAction", chat_id=chat)) > 1)
+    for job in (in_chat, on_web):
+        claims.succeed(job.id, WRITER, WRITTEN)
+    assert [telegram.reply_to(asked)] == telegram.made("sendMessage", chat_id=chat)
 
 
 def test_changes_too_long_for_a_caption_all_come_as_text(telegram, claims, chat):

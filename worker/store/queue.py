@@ -201,6 +201,11 @@ class Queue:
         ahead = await self._redis.zrank(OPEN, id_)
         return None if ahead is None else int(ahead) + 1
 
+    async def is_being_written(self, id_: str) -> bool:
+        """Whether a worker has taken the job, and it has not ended."""
+        status, attempts = await self._redis.hmget(POEM + id_, "status", "attempts")
+        return bool(status == b"queued" and attempts != b"0")
+
     async def card(self, id_: str) -> bytes | None:
         found: bytes | None = await self._redis.get(CARD + id_)
         return found

@@ -2,6 +2,7 @@ import { checked, explain } from "./check.js";
 import { api, attempt, byId, element, percent } from "./page.js";
 import { photo } from "./photo.js";
 
+const WRITING = "推敲中… Writing…";
 const WRITERS = {
   bundle: "本机的小模型所作 Written by the bot's own small model",
   llm: "大语言模型所作 Written by a large language model",
@@ -93,7 +94,7 @@ async function outcome(id, progress) {
     try {
       const poem = await api(`poems/${id}?wait=3`);
       if (poem.status !== "queued") return poem;
-      progress.textContent = `排在第 ${poem.place ?? 1} 位 Number ${poem.place ?? 1} in the queue`;
+      progress.textContent = poem.writing ? WRITING : `排在第 ${poem.place ?? 1} 位 Number ${poem.place ?? 1} in the queue`;
     } catch (error) {
       if (error.cause < 500 || ++failures > 60) throw error;
       await new Promise((resolve) => setTimeout(resolve, 1000));
@@ -112,7 +113,7 @@ function formOf(fields, file) {
 async function ask(path, body, progress = status) {
   if (byId("submit").ariaDisabled === "true") return false;
   byId("submit").ariaDisabled = byId("mend").ariaDisabled = true; // `disabled` would take the focus away
-  await attempt(progress, "推敲中… Writing…", async () => {
+  await attempt(progress, WRITING, async () => {
     const { id } = await api(path, body);
     const poem = await outcome(id, progress);
     if (poem.status === "failed") throw new Error(poem.error);
