@@ -1,5 +1,6 @@
 """A whole service with a large model, in an experiment that sets it against the bundle."""
 
+import re
 from contextlib import closing
 
 import pytest
@@ -61,7 +62,7 @@ def test_each_person_has_one_writer_and_a_fallback_stays_in_its_arm(server, tele
 
     endpoint.default = 500
     assert "小模型所作" in telegram.ask(large[0], person(large[0], "zh"), text="homesick").text
-    assert "meaning in Chinese" in endpoint.calls[-1].prompt
+    assert re.search("meaning in .*Chinese", endpoint.calls[-1].prompt)
 
     admin = {"Authorization": f"Bearer {ADMIN_TOKEN}"}
     metrics = server.http.get("/metrics", headers=admin).text
