@@ -5,7 +5,7 @@ import logging
 import os
 import sys
 
-from poetcore.cli import download, evaluate, read, train, write
+from poetcore.cli import download, evaluate, mend, read, train, write
 from poetcore.console import use_utf8_output
 from poetcore.errors import InputError, ModelUnavailableError
 
@@ -13,10 +13,11 @@ from poetcore.errors import InputError, ModelUnavailableError
 def main(arguments: list[str] | None = None) -> None:
     use_utf8_output()
     parser = argparse.ArgumentParser(
-        prog="poetcore", description="Write, check and segment classical Chinese regulated verse."
+        prog="poetcore",
+        description="Write, mend, check and segment classical Chinese regulated verse.",
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (write, read, download, train, evaluate):
+    for module in (write, mend, read, download, train, evaluate):
         module.add_commands(commands.add_parser)
     options = parser.parse_args(arguments)
     logging.basicConfig(format="%(message)s")

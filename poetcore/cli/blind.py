@@ -35,11 +35,16 @@ def add_commands(add: AddCommand) -> None:
     pairs.set_defaults(run=_pairs)
     ratings = add("ratings", help="write a sheet that tests a judge against people's ratings")
     ratings.set_defaults(run=_ratings)
-    for parser in (pairs, ratings):
+    mending = add("mending", help="mend faulty poems, and write a sheet of each before and after")
+    mending.add_argument("--systems", nargs="+", default=[], metavar="NAME", help="default: all")
+    mending.add_argument("--most-faults", type=positive, metavar="N", help="default: any number")
+    mending.add_argument("--count", type=positive, help="the first so many; default: all")
+    mending.set_defaults(run=_mending)
+    for parser in (pairs, ratings, mending):
         parser.add_argument("peers", type=Path, help="JSON Lines: system, topic, form, lines")
-    for parser in (forward, match, pairs, ratings):
+    for parser in (forward, match, pairs, ratings, mending):
         add_sheet_folder(parser)
-    for parser in (forward, match, pairs):
+    for parser in (forward, match, pairs, mending):
         add_poet_options(parser)
 
     score = add("score", help="score a filled sheet")
@@ -95,6 +100,20 @@ def _pairs(options: Namespace) -> None:
     sheets.start_sheet(options.out)
     sheets.write_sheet(options.out, blind.pair_items(load_poet(options), peers))
     ask_judge(options, "which is the better poem on the topic: A, B or tie?")
+
+
+def _mending(options: Namespace) -> None:
+    from poetcore.evaluation import blind, forwarding, mending, sheets
+
+    peers = blind.read_peers(options.peers)
+    sheets.start_sheet(options.out)
+    poems = mending.faulty_poems(
+        poet := load_poet(options), peers, options.systems, options.most_faults
+    )
+    figures, items = mending.measure_mending(poet, poems[: options.count])
+    sheets.write_sheet(options.out, items)
+    print(figures)
+    ask_judge(options, forwarding.QUESTION)
 
 
 def _ratings(options: Namespace) -> None:

@@ -3,7 +3,7 @@
 import json
 import os
 import sys
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -26,15 +26,17 @@ def add_commands(add: AddCommand) -> None:
     segment = add("segment", help="cut lines of verse into words")
     segment.set_defaults(run=_segment)
     for parser in (check, segment):
-        parser.add_argument(
-            "source", nargs="*", metavar="TEXT|FILE", help="default: standard input"
-        )
-        parser.add_argument("--encoding", default="utf-8", help="of the file; default: utf-8")
-        parser.add_argument("--json", action="store_true", help="one line of JSON for each poem")
+        add_source(parser)
         add_bundle(parser)
 
 
-def _texts(options: Namespace) -> list[str]:
+def add_source(parser: ArgumentParser) -> None:
+    parser.add_argument("source", nargs="*", metavar="TEXT|FILE", help="default: standard input")
+    parser.add_argument("--encoding", default="utf-8", help="of the file; default: utf-8")
+    parser.add_argument("--json", action="store_true", help="one line of JSON for each poem")
+
+
+def read_sources(options: Namespace) -> list[str]:
     """The content of each file named, or else the arguments themselves."""
     given = options.source or ["-"]
     if not any(name == "-" or os.path.exists(name) for name in given):  # noqa: PTH110
@@ -69,7 +71,7 @@ def _results(
     from poetcore.reading.reader import Reader
 
     reader = Reader(Bundle.open(options.bundle))
-    poems = [poem for text in _texts(options) for poem in reader.split(text)]
+    poems = [poem for text in read_sources(options) for poem in reader.split(text)]
     for start in range(0, len(poems), _BATCH):
         batch: list[list[str] | InputError] = []
         for poem in poems[start : start + _BATCH]:

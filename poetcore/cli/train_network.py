@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from poetcore.bundle import MARKER_WORDS, STOCK_WORDS, Bundle
+from poetcore.bundle import MARKER_WORDS, STOCK_WORDS, SYNONYMS, Bundle
 from poetcore.cli.options import AddCommand, announce
 from poetcore.console import positive
 from poetcore.errors import InputError
@@ -63,8 +63,8 @@ def add_kinds(add: AddCommand) -> dict[ArgumentParser, str]:
     stock.add_argument("--count", type=positive, default=200, help="poems a round; default: 200")
     stock.set_defaults(kind=_stock_words, shares=set())
 
-    markers = add("marker-words", help="find the words that suit only another kind of request")
-    markers.set_defaults(kind=_marker_words, shares=set())
+    lists = add("word-lists", help="make the lists of marker words and of synonyms")
+    lists.set_defaults(kind=_word_lists, shares=set())
 
     for parser, rate in ((network, 1e-4), (adapter, 1e-3)):
         parser.add_argument("--millions", type=float, required=True, help="of tokens to read")
@@ -76,7 +76,7 @@ def add_kinds(add: AddCommand) -> dict[ArgumentParser, str]:
     network.add_argument("--corpus", type=Path, metavar="DIR", help="default: fetch it")
     for parser in (network, assemble):
         parser.add_argument("--data", type=Path, metavar="DIR", help="more old poems and texts")
-    for parser in (network, adapter, assemble, drafts, stock, markers):
+    for parser in (network, adapter, assemble, drafts, stock, lists):
         parser.add_argument(
             "--pairs", type=Path, default=Path("data"), metavar="DIR", help="default: data"
         )
@@ -84,7 +84,7 @@ def add_kinds(add: AddCommand) -> dict[ArgumentParser, str]:
         network: _NETWORK,
         adapter: _PARTS,
         stock: _PARTS,
-        markers: _PARTS,
+        lists: _PARTS,
         assemble: _BUNDLE,
         drafts: _DRAFTS,
         ratings: _RATINGS,
@@ -161,12 +161,14 @@ def _stock_words(options: Namespace) -> None:
     print(f"{len(found)} stock words are in {_save_part(options, STOCK_WORDS, found)}")
 
 
-def _marker_words(options: Namespace) -> None:
+def _word_lists(options: Namespace) -> None:
     from poetcore.training.network.marker_words import find_marker_words
+    from poetcore.training.network.texts import read_synonyms
 
     if not (found := find_marker_words(options.pairs)):
         raise InputError(f"{options.pairs} has no pairs. Give the repository's data folder.")
-    print(f"The words of {len(found)} groups are in {_save_part(options, MARKER_WORDS, found)}")
+    _save_part(options, SYNONYMS, read_synonyms(options.pairs))
+    print(f"The lists are in {_save_part(options, MARKER_WORDS, found)}")
 
 
 def _save_part(options: Namespace, name: str, part: object) -> Path:

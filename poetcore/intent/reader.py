@@ -18,7 +18,7 @@ from torch import Tensor, nn
 
 from poetcore import bundle as files
 from poetcore.bundle import Bundle
-from poetcore.intent import english
+from poetcore.intent import linear
 from poetcore.intent.occasion import RECIPIENTS, SITUATIONS, Intent, Occasion
 from poetcore.network.adapter import Adapter
 from poetcore.network.cache import is_real
@@ -41,7 +41,7 @@ class Tag(IntEnum):
 OUTPUTS = [len(OCCASIONS), len(RECIPIENTS), len(ALL_SITUATIONS), len(Tag)]
 
 # Missing a death or a cry for help is worse than imagining one, so these need less than a majority.
-_ENOUGH = {Occasion.DESPAIR: 0.3, Occasion.MOURNING: 0.3}
+_ENOUGH = {Occasion.DESPAIR: 0.3, Occasion.MOURNING: 0.2}
 _CLEAR = 0.65  # a wrong situation misleads the writer more than none does
 _LONG_RUN = re.compile(r"(\D)\1{3,}")  # such as 啊啊啊啊啊, which no labelled request is like
 
@@ -112,7 +112,7 @@ class IntentReader:
         adapter = Adapter.load(bundle.file(files.INTENT))
         self._network = load_for_serving(bundle, files.LARGE, device, adapter)
         self._head, self._subjects = adapter.head().to(device), subjects
-        self._english = adapter.weights[english.TABLE]
+        self._table = adapter.weights[linear.TABLE]
 
     @torch.inference_mode()
     def read(self, words: str) -> Intent:
@@ -127,7 +127,10 @@ class IntentReader:
         ]
         inputs = torch.from_numpy(stacked(rows)).to(self._network.device)
         logits = predict(self._network, self._head, inputs)
-        if is_english := not has_chinese(text):
-            logits = logits._replace(occasion=english.occasion_logits(self._english, parts))
+        occasion = linear.occasion_logits(self._table, *linear.bags(parts))
+        is_english = not has_chinese(text)
+        if not is_english:
+            occasion = (occasion + logits.occasion.cpu()) / 2
+        logits = logits._replace(occasion=occasion)
         found = zip(parts, *logits, strict=True)
         return _merged([_intent(part, Logits(*own), is_english) for part, *own in found])

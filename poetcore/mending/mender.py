@@ -1,5 +1,6 @@
 """Mends a poem: plans the fewest changes, has them written, and keeps the best that is regular."""
 
+import json
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
@@ -7,10 +8,12 @@ from itertools import accumulate, groupby, islice, pairwise, starmap
 from typing import NamedTuple
 
 from poetcore.blocklist import Blocklist
+from poetcore.bundle import SYNONYMS
 from poetcore.intent.topic import Topic
 from poetcore.mending.changes import Change, Reason
 from poetcore.mending.plans import Plan, Planner, Repair, Source
-from poetcore.mending.refill import CHANGE, Choice, Refiller
+from poetcore.mending.refill import Choice, Refiller
+from poetcore.mending.sense import Sense
 from poetcore.prosody.checker import TONE_MARKS
 from poetcore.prosody.findings import Report
 from poetcore.reading.reader import Reader
@@ -21,6 +24,7 @@ from poetcore.writing.slot_writer import SlotWriter
 
 _PLANS_AT_ONCE, _ROUNDS = 3, 4
 _DEARER = 1.6  # how much more than a round's cheapest plan another may cost
+_ORDER = 3.0  # turns the cost of moving lines into log probability
 _VERSE_USES = 20  # in the corpus, for a word that has been turned round
 _MOST_OPTIONS = 5
 _TONES = {mark: tones for tones, mark in TONE_MARKS.items()}
@@ -53,7 +57,9 @@ class Mender:
 
     @cached_property
     def _refiller(self) -> Refiller:
-        return Refiller(self._writer.large)
+        network, uses = self._writer.large, self._writer.segmenter.statistics.uses
+        synonyms = json.loads(self._writer.bundle.file(SYNONYMS).read_bytes())
+        return Refiller(network, Sense(network, synonyms, uses))
 
     def mend(
         self, request: Request, topic: Topic, typed: Sequence[str], convert: Callable[[str], str]
@@ -159,7 +165,7 @@ class _Job:
             [report] = self._check([self.spelled(plan, lines)])
             if self.is_regular(report):
                 gain = sum(own[0].gain for own in waiting.values())
-                return gain - CHANGE * plan.order_cost, plan, lines
+                return gain - _ORDER * plan.order_cost, plan, lines
             if not (faulty := self._faulty_lines(report) & waiting.keys()):
                 return None
             del waiting[min(faulty)][0]

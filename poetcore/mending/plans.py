@@ -35,6 +35,20 @@ class Repair(NamedTuple):
     swaps: tuple[str, ...]  # orders of its own characters that fit as they are
     cost: float
 
+    def fits(self, line: str, source: Source, book: RhymeBook) -> bool:
+        """Tell whether a rewording has the tones and the rhyme, by the usual readings."""
+        tones = [
+            own if new == old else book.usual.tones.get(new, "")
+            for new, old, own in zip(line, source.text, source.tones, strict=True)
+        ]
+        is_old_end = line[-1] == source.text[-1]
+        rhymes = (
+            len(line) - 1 not in self.wrong
+            if is_old_end
+            else self.group in book.usual.groups.get(line[-1], "")
+        )
+        return all(tones) and rhymes and not all(misfits(tones, own) for own in self.templates)
+
 
 @dataclass(frozen=True)
 class Plan:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
+from itertools import starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from poetcore.mending.plans import WORD_SWAP, Plan, Repair, Source
+from poetcore.mending.sense import CHANGE, Sense
 from poetcore.network import inputs
 from poetcore.network.cache import BeamDecoder, Cache
 from poetcore.network.inputs import RHYME, TOKEN, Rows, stacked
@@ -22,10 +23,9 @@ from poetcore.writing.beam import beam_search
 from poetcore.writing.draft import Brief
 from poetcore.writing.masks import LineMask
 
-# In units of log probability.
-CHANGE = 3.0  # the cost of each changed character
-_LIKENESS = 10.0  # times the cosine between the old character and the new
-_BEAMS_IN_ALL, _FEWEST_BEAMS, _MOST_BEAMS = 120, 6, 24
+_BEAMS_IN_ALL, _FEWEST_BEAMS, _MOST_BEAMS = 80, 6, 24
+_MOST_REWORDINGS = 8
+_FLUENCY = 0.7  # the weight of a line's likelihood, against keeping its sense
 
 
 class Choice(NamedTuple):
@@ -51,21 +51,8 @@ def _up_to(cache: Cache, rows: Sequence[int], unseen: Sequence[int]) -> Cache:
 
 
 class Refiller:
-    def __init__(self, network: Network) -> None:
-        self._network, self._vocabulary = network, network.vocabulary
-
-    @cached_property
-    def _meanings(self) -> np.ndarray:
-        """[tokens, width]: unit vectors, which lie close for characters of like sense."""
-        embeddings = self._network.token.weight.float()
-        return functional.normalize(embeddings - embeddings.mean(dim=0)).cpu().numpy()
-
-    def _likeness(self, old: str) -> np.ndarray:
-        """[places, tokens]: how much each token is wanted in place of each old character."""
-        tokens = self._vocabulary.encode(old)
-        likeness = _LIKENESS * (self._meanings[tokens] @ self._meanings.T).clip(max=0.6) - CHANGE
-        likeness[range(len(old)), tokens] = _LIKENESS * 0.6
-        return np.asarray(likeness - _LIKENESS * 0.6)
+    def __init__(self, network: Network, sense: Sense) -> None:
+        self._network, self._vocabulary, self._sense = network, network.vocabulary, sense
 
     def _slots(self, brief: Brief, number: int, before: str, line: str, tones: str) -> Rows:
         """Return a line's slots, each with the character before it."""
@@ -75,7 +62,7 @@ class Refiller:
 
     def _masks(self, brief: Brief, lines: Sequence[Source], repair: Repair) -> list[LineMask]:
         source, last = lines[repair.source], len(lines[repair.source].text) - 1
-        preference = self._likeness(source.text) + brief.bias
+        preference = brief.bias - self._sense.character_costs(source.text)
         opened = _open_places(source, repair)
         # No new character may repeat one that stays.
         others = "".join(line.text for line in lines if line is not source)
@@ -190,28 +177,44 @@ class Refiller:
         losses = functional.cross_entropy(logits, targets, reduction="none")
         return [-loss for loss in losses.view(-1, width).sum(dim=1).tolist()]
 
+    def _costs(
+        self, brief: Brief, source: Source, repair: Repair, proposed: list[str]
+    ) -> dict[str, float]:
+        """Return the cost of the network's lines, of the closest rewordings, and of any swaps."""
+        reworded = [
+            line
+            for line in self._sense.rewordings(source, _open_places(source, repair))
+            if repair.fits(line, source, brief.masks.book)
+        ]
+        costs = zip(self._sense.line_costs(source, reworded), reworded, strict=True)
+        texts = [*proposed, *(line for _, line in sorted(costs)[:_MOST_REWORDINGS])]
+        found = dict(zip(texts, self._sense.line_costs(source, texts), strict=True))
+        return found | dict.fromkeys(repair.swaps, CHANGE * WORD_SWAP)
+
     def choices(
         self, brief: Brief, lines: Sequence[Source], plans: Sequence[Plan]
     ) -> dict[Repair, list[Choice]]:
         """Return the lines that could make each repair of the plans, the best first."""
         if not any(repair.wrong for plan in plans for repair in plan.repairs):
             return {}
-        proposed = self._propose(brief, lines, plans)
+        costs = {
+            repair: self._costs(brief, lines[repair.source], repair, texts)
+            for repair, texts in self._propose(brief, lines, plans).items()
+        }
         versions = list(
             dict.fromkeys(
                 (repair.source, text)
-                for repair, texts in proposed.items()
-                for text in (lines[repair.source].text, *repair.swaps, *texts)
+                for repair, own in costs.items()
+                for text in (lines[repair.source].text, *own)
             )
         )
         likelihoods = dict(zip(versions, self._likelihoods(brief, lines, versions), strict=True))
         found = {}
-        for repair, texts in proposed.items():
-            old = lines[repair.source].text
-            likeness, places = self._likeness(old), range(len(old))
-            merits = {t: float(likeness[places, self._vocabulary.encode(t)].sum()) for t in texts}
-            merits |= dict.fromkeys(repair.swaps, -CHANGE * WORD_SWAP)
-            before = likelihoods[repair.source, old]
-            own = (Choice(t, m + likelihoods[repair.source, t] - before) for t, m in merits.items())
-            found[repair] = sorted(own, key=lambda choice: -choice.gain)
+        for repair, own in costs.items():
+            before = likelihoods[repair.source, lines[repair.source].text]
+            gains = {
+                t: _FLUENCY * (likelihoods[repair.source, t] - before) - cost
+                for t, cost in own.items()
+            }
+            found[repair] = sorted(starmap(Choice, gains.items()), key=lambda choice: -choice.gain)
         return found

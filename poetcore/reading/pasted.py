@@ -107,7 +107,8 @@ def read_title(text: str) -> str:
     """The title above a poem that `read_poem` accepts, or "" if it has none."""
     text, first = unicodedata.normalize("NFKC", text), read_poem(text)[0]
     if marked := re.search("《([^《》\n]{1,20})》", text):
-        return marked[1]
+        # The bot posts it, so it keeps no mark that could make a link or a mention.
+        return " ".join(re.findall(r"[^\W_]+(?:·[^\W_]+)*", marked[1]))
     runs = [run for run, _ in _pieces(text)]
     return "" if (runs[0].startswith(first) or first.startswith(runs[0])) else runs[0]
 

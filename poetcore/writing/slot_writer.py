@@ -38,19 +38,19 @@ class SlotWriter(Writer):
         blocklist: Blocklist,
         stock_words: Mapping[str, float],
     ) -> None:
-        self._bundle, self.small = bundle, load_for_serving(bundle, files.SMALL, device)
+        self.bundle, self.small = bundle, load_for_serving(bundle, files.SMALL, device)
         vocabulary = self.small.vocabulary
         pairs = np.zeros((len(vocabulary),) * 2, dtype=np.int8)
         super().__init__(bundle, reader, device, blocklist, vocabulary, pairs, stock_words)
 
     @cached_property
     def large(self) -> Network:
-        adapter = Adapter.load(self._bundle.file(files.WRITER))
-        return load_for_serving(self._bundle, files.LARGE, self.device, adapter)
+        adapter = Adapter.load(self.bundle.file(files.WRITER))
+        return load_for_serving(self.bundle, files.LARGE, self.device, adapter)
 
     @cached_property
     def critic(self) -> Critic:
-        return Critic(self._bundle, self.device)
+        return Critic(self.bundle, self.device)
 
     def _network(self, effort: Effort) -> Network:
         return self.small if effort.name == "fast" else self.large

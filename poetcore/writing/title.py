@@ -9,6 +9,8 @@ from poetcore.writing.draft import Draft
 from poetcore.writing.writer import Writer
 
 _MOST_NAME_CHARS = 12  # so that a title fits on a card
+# What stands before a name, by situation or occasion, if the network has no title for it.
+_VERBS: dict[str, str] = {"condolence": "慰", Occasion.MOURNING: "忆"}
 
 
 def _titles(draft: Draft, proposed: Sequence[str]) -> list[str]:
@@ -27,7 +29,7 @@ def _titles(draft: Draft, proposed: Sequence[str]) -> list[str]:
         ]
 
     if names:
-        verb = "忆" if topic.intent.occasion == Occasion.MOURNING else "赠"
+        verb = _VERBS.get(topic.intent.situation) or _VERBS.get(topic.intent.occasion, "赠")
         return allowed(proposed) or [verb + "".join(names)[:_MOST_NAME_CHARS]]
     # A theme's titles suit a poem on the theme, but may miss what a sentence says about it.
     if topic.is_bare:

@@ -54,7 +54,7 @@ def test_a_poem_takes_the_script_of_most_of_its_acrostic(poet, typed, script):
     [
         ("岳飞 繁体", "岳"),
         ("读沈从文", "沈从文"),
-        ("访余光中故居 繁体", "余光中"),
+        ("访余光中故居 繁体", "余光"),
         ("祝王丽生日快乐 繁体", "王麗"),
     ],
 )

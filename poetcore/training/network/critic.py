@@ -35,6 +35,10 @@ _HURTFUL = {
     Occasion.GREETING: (Occasion.MOURNING, Occasion.SETBACK),
     Occasion.PLAIN: (Occasion.MOURNING,),
 }
+# A poem for one of these is wrong for any other.
+_RELATIVES = set(
+    "mother father grandmother grandfather wife husband sister brother child pet".split()
+)
 
 log = logging.getLogger(__name__)
 
@@ -58,19 +62,32 @@ def _sheet(vocabulary: Vocabulary, ratings: list[Rating]) -> _Sheet:
 
 
 def _from_pairs(data: Path, rng: random.Random) -> Iterator[list[Rating]]:
-    """Yield a pair's own poem as a good one, beside another's that would hurt its asker."""
-    by_occasion, pairs = defaultdict(list), []
+    """Yield a pair's own poem as a good one, beside others that would hurt its asker.
+
+    One is for the opposite occasion, and one for another relative in the same situation.
+    """
+    by_occasion, by_situation, pairs = defaultdict(list), defaultdict(list), []
     for text, (request, _) in read_labelled_pairs(data):
-        key = request.intent.recipient, len(text.verse)
-        by_occasion[request.intent.occasion, *key].append(text.lines)
-        pairs.append((text, Occasion(request.intent.occasion), key))
-    for text, occasion, key in passes(pairs, rng):
-        if wrong := [
-            own for other in _HURTFUL.get(occasion, ()) for own in by_occasion[other, *key]
-        ]:
+        intent, size = request.intent, len(text.verse)
+        by_occasion[intent.occasion, intent.recipient, size].append(text.lines)
+        by_situation[text.tag, intent.recipient, size].append(text.lines)
+        pairs.append((text, intent, size))
+    for text, intent, size in passes(pairs, rng):
+        occasions = _HURTFUL.get(Occasion(intent.occasion), ())
+        others = _RELATIVES - {intent.recipient} if intent.recipient in _RELATIVES else set()
+        wrong = [
+            [own for other in occasions for own in by_occasion[other, intent.recipient, size]],
+            [own for other in sorted(others) for own in by_situation[text.tag, other, size]],
+        ]
+        if any(wrong):
+            asked = text.tag + text.request
             yield [
-                Rating(text.tag + text.request, text.lines, _PAIR_SCORE, False, []),
-                Rating(text.tag + text.request, rng.choice(wrong), _MISMATCH_SCORE, True, None),
+                Rating(asked, text.lines, _PAIR_SCORE, False, []),
+                *(
+                    Rating(asked, rng.choice(own), _MISMATCH_SCORE, True, None)
+                    for own in wrong
+                    if own
+                ),
             ]
 
 

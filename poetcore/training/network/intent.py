@@ -14,11 +14,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from poetcore.intent import english
+from poetcore.intent import linear
 from poetcore.intent.occasion import RECIPIENTS, Occasion
 from poetcore.intent.reader import ALL_SITUATIONS, OCCASIONS, Logits, Tag, as_read, predict
 from poetcore.network.inputs import Rows, request_rows, stacked
-from poetcore.script import has_chinese
 from poetcore.themes.subjects import SubjectReader
 from poetcore.training.network.adapting import AdaptedNetwork
 from poetcore.training.network.fitting import Schedule, batches, fit, passes
@@ -30,7 +29,7 @@ from poetcore.training.network.texts import (
 )
 from poetcore.training.regression import fit_table
 
-_SHRINKAGE = 0.15
+_SHRINKAGE = 0.3
 _UNLABELLED = -100  # which the loss ignores
 
 log = logging.getLogger(__name__)
@@ -74,13 +73,18 @@ def _run(model: AdaptedNetwork, batch: Sequence[_Example]) -> tuple[Logits, Logi
     return predict(model.network, model.head, inputs), Logits(*labels)
 
 
-def fit_english(data: Path) -> Tensor:
-    """Fit the table of English words, by logistic regression."""
-    requests = [own for own in read_labelled_requests(data) if not has_chinese(own.words)]
-    texts = [own.words for own in requests]
+def _requests(data: Path) -> list[Labelled]:
+    """Those written for the reader are harder than the pairs' requests, so they count twice."""
+    asked = [request for _, own in read_labelled_pairs(data) for request in own]
+    return read_labelled_requests(data) * 2 + asked
+
+
+def fit_linear(data: Path) -> Tensor:
+    """Fit the table of the linear model."""
+    requests = [own for own in _requests(data) if not is_held_out(own.words)]
+    bags, shape = linear.bags([own.words for own in requests]), (linear.BUCKETS, len(OCCASIONS))
     labels = torch.tensor([OCCASIONS.index(Occasion(own.intent.occasion)) for own in requests])
-    shape = english.BUCKETS, len(OCCASIONS)
-    return fit_table(shape, lambda table: english.occasion_logits(table, texts), labels, _SHRINKAGE)
+    return fit_table(shape, lambda table: linear.occasion_logits(table, *bags), labels, _SHRINKAGE)
 
 
 def teach_intent(
@@ -90,9 +94,7 @@ def teach_intent(
     schedule: Schedule,
     save: Callable[[], None],
 ) -> None:
-    # Those written for the reader are harder than the pairs' requests, so they are drawn twice.
-    requests = read_labelled_requests(data) * 2
-    requests += [request for _, own in read_labelled_pairs(data) for request in own]
+    requests = _requests(data)
     held_out = {own.words: own for own in requests if is_held_out(own.words)}
     taught = [own for own in requests if own.words not in held_out]
     names, rng = (

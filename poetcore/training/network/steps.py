@@ -11,7 +11,7 @@ from torch import nn
 from poetcore import bundle as files
 from poetcore.bundle import Bundle
 from poetcore.errors import InputError
-from poetcore.intent import english
+from poetcore.intent import linear
 from poetcore.intent.reader import OUTPUTS
 from poetcore.network.adapter import Adapter
 from poetcore.network.model import Network
@@ -24,7 +24,7 @@ from poetcore.training.network import bert
 from poetcore.training.network.adapting import AdaptedNetwork
 from poetcore.training.network.critic import teach_critic
 from poetcore.training.network.fitting import Schedule
-from poetcore.training.network.intent import fit_english, teach_intent
+from poetcore.training.network.intent import fit_linear, teach_intent
 from poetcore.training.network.language import Mix, teach_writing
 from poetcore.training.network.texts import (
     Text,
@@ -42,13 +42,16 @@ ADAPTERS = {
     "intent": (files.INTENT, 16, sum(OUTPUTS)),
 }
 _LABELLED_WEIGHT = 12  # such a pair is drawn this many times as often as a general one
+_SAD_WEIGHT = 24  # a mistake hurts most there
 _OWN_BEST_WEIGHT = 3
 
 
 def pair_mix(data: Path, share: float = 1.0) -> Mix:
     """Return the model-written pairs and the writer's best-rated drafts, with their shares."""
+    labelled = [(text, request.intent.is_sad) for text, (request, _) in read_labelled_pairs(data)]
     sets = [
-        ([text for text, _ in read_labelled_pairs(data)], _LABELLED_WEIGHT),
+        ([text for text, is_sad in labelled if is_sad], _SAD_WEIGHT),
+        ([text for text, is_sad in labelled if not is_sad], _LABELLED_WEIGHT),
         (read_general_pairs(data), 1),
         (read_own_best(data), _OWN_BEST_WEIGHT),
     ]
@@ -118,7 +121,7 @@ class Steps:
         )
         reader = Reader(self.bundle)
 
-        extra = {english.TABLE: fit_english(self.data)} if kind == "intent" else {}
+        extra = {linear.TABLE: fit_linear(self.data)} if kind == "intent" else {}
 
         def save() -> None:
             Adapter(model.adapter().weights | extra).save(out / name)

@@ -110,6 +110,17 @@ def read_labelled_requests(data: Path) -> list[Labelled]:
     return [labelled(*row) for row in read_rows(sorted(data.glob("requests/*.tsv")), 3)]
 
 
+def read_synonyms(data: Path) -> dict[str, str]:
+    """A row is a word and its near-synonyms. Those of another length are dropped."""
+    rows = read_rows(sorted(data.glob("synonyms/*.tsv")), 2)
+    return {
+        word: " ".join(
+            own for own in dict.fromkeys(others.split()) if len(own) == len(word) and own != word
+        )
+        for word, others in rows
+    }
+
+
 def read_ratings(data: Path) -> list[Rating]:
     """A row is the request, the lines, the score, 1 for harm, and the faulty lines or "?"."""
     return [
