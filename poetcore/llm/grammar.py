@@ -29,13 +29,41 @@ class _Builder:
         allowed = (self._vocabulary.decode(np.flatnonzero(row == 0).tolist()) for row in bias)
         return [self.rule(f"[{''.join(sorted(chars))}]") for chars in allowed]
 
-    def line(self, number: int, groups: frozenset[str]) -> str:
+    def either(self, ways: Sequence[Sequence[str]]) -> str:
+        """Return a choice of sequences of one length, which part no sooner than they differ."""
+        if not ways[0]:
+            return ""
+        heads = dict.fromkeys(way[0] for way in ways)
+        own = [f"{head} {self.either([w[1:] for w in ways if w[0] == head])}" for head in heads]
+        return self.rule(" | ".join(own)) if own[1:] else own[0]
+
+    def line(self, number: int, group: str = "", part: slice = slice(None)) -> str:
+        """Return some of a line's places, the last of which is its closing mark."""
         kept, line = self._draft.brief.kept[number], self._draft.pattern[number]
         ways = (
-            [f'"{kept}"'] * bool(kept) + self.places(template, groups)[len(kept) :]
+            [
+                *(f'"{char}"' for char in kept),
+                *self.places(template, frozenset(group * line.rhymes))[len(kept) :],
+                f'"{line.mark}\\n"',
+            ][part]
             for template in line_templates(self._draft, number)
         )
-        return self.rule(" | ".join(dict.fromkeys(map(" ".join, ways)))) + f' "{line.mark}\\n"'
+        return self.either(list(ways))
+
+    def verse(self) -> str:
+        """Each open branch slows every token, so the groups part only at the first free rhyme."""
+        draft, numbers = self._draft, range(len(self._draft.pattern))
+        free = [n for n in numbers if draft.pattern[n].rhymes and draft.brief.is_open(n)]
+        if not free:
+            return " ".join(map(self.line, numbers))
+        first, rhyme = free[0], -2
+        rests = (
+            [self.line(first, group, slice(rhyme, None))]
+            + [self.line(number, group) for number in numbers[first + 1 :]]
+            for group in sorted(draft.groups)
+        )
+        start = [*map(self.line, numbers[:first]), self.line(first, part=slice(rhyme))]
+        return " ".join([*start, self.rule(" | ".join(map(" ".join, rests)))])
 
 
 def metre_grammar(draft: Draft, vocabulary: Vocabulary, shunned: Sequence[str]) -> str:
@@ -43,15 +71,8 @@ def metre_grammar(draft: Draft, vocabulary: Vocabulary, shunned: Sequence[str]) 
 
     It cannot know a word's reading or a repeated rhyme, so the poem must still be checked.
     """
-    builder, numbers = _Builder(draft, vocabulary, shunned), range(len(draft.pattern))
-
-    def lines(own: range, group: str = "") -> str:
-        return " ".join(builder.line(n, frozenset(group * draft.pattern[n].rhymes)) for n in own)
-
-    # Each open branch slows every token, so the groups part no sooner than they must.
-    first = next(number for number in numbers if draft.pattern[number].rhymes)
-    rhymed = builder.rule(" | ".join(lines(numbers[first:], g) for g in sorted(draft.groups)))
+    builder = _Builder(draft, vocabulary, shunned)
     title = f'"《" {builder.places("xx")[0]}{{2,7}} "》\\n"'
     meaning = f'"{MEANING_LABEL}" [^\\n]{{1,{MOST_MEANING_CHARS}}}'
-    root = f"root ::= {title} {lines(numbers[:first])} {rhymed} {meaning}"
+    root = f"root ::= {title} {builder.verse()} {meaning}"
     return "\n".join([root, *(f"{name} ::= {body}" for body, name in builder.names.items()), ""])

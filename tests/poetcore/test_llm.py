@@ -262,7 +262,7 @@ def test_the_grammar_goes_in_each_servers_own_field(write, connect, endpoint, se
     for name in path.split():
         found = found[name]
     assert found.startswith("root ::= ")
-    assert f'"{LINES[0]}"' in found
+    assert " ".join(f'"{char}"' for char in LINES[0]) in found
 
 
 def test_requests_wait_together_and_mending_calls_nobody(poet, connect, endpoint):
