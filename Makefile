@@ -13,6 +13,7 @@ test: .venv/installed-dev
 	@scripts/need redis-server
 	@scripts/need $(FONT) || echo "The tests of cards need LXGW WenKai."
 	@scripts/need chromium || echo "The browser tests will be skipped."
+	@scripts/need-llama "$(CURDIR)/.venv/llama" || echo "The llama.cpp tests will be skipped."
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
