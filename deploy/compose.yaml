@@ -80,9 +80,12 @@ services:
     profiles: [llm]
     image: vllm/vllm-openai:v0.12.0
     command:
-      - --model=${POETBOT_LLM_MODEL:-Qwen/Qwen3-8B}
-      - --served-model-name=${POETBOT_LLM_MODEL:-default}
-      - --max-model-len=8192
+      - --model
+      - ${POETBOT_LLM_MODEL:-Qwen/Qwen3-8B}
+      - --served-model-name
+      - ${POETBOT_LLM_MODEL:-default}
+      - --max-model-len
+      - "8192"
     environment:
       VLLM_NO_USAGE_STATS: "1"
     shm_size: 2gb
