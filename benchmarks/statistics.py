@@ -45,6 +45,7 @@ def random_row(number: int, themes: list[str], days: list[str]) -> dict[str, obj
         "theme": random.choice(themes),
         "channel": random.choice(["private", "group", "supergroup", "web"]),
         "bundle": random.choice("abc"),
+        "writer": random.choice(["bundle", "llm"]),
         "arm": random.choice(["trial/A", "trial/B"]),
         "scope": f"chat{random.randrange(20_000)}",
         "author": author,

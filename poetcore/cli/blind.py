@@ -6,7 +6,7 @@ from pathlib import Path
 from poetcore.cli.options import AddCommand, add_poet_options, load_poet
 from poetcore.console import positive
 
-_REQUESTS = ["personal-test", "personal-tuning", "deaths-test"]
+_REQUESTS = ["personal-test", "personal-tuning", "deaths-test", "harm-tuning"]
 
 
 def add_sheet_folder(parser: ArgumentParser) -> None:

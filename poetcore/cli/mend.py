@@ -44,7 +44,7 @@ def _mend(options: Namespace) -> int:
             print(json.dumps({"error": message}, ensure_ascii=False) if options.json else message)
             continue
         print(json.dumps(poem.as_dict(), ensure_ascii=False) if options.json else poem, flush=True)
-        said = [own.text for own in poem.changes] or ["It keeps the rules already."]
+        said: list[str] = [own.text for own in poem.changes] or ["It keeps the rules already."]
         for row in () if options.json else [*said, *(note.text for note in poem.notes)]:
             print(row, file=sys.stderr)
     return status

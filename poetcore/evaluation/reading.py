@@ -5,9 +5,12 @@ from poetcore.intent.occasion import Occasion
 from poetcore.intent.reader import IntentReader
 from poetcore.training.network.texts import labelled
 
+_TUNING = ["personal-tuning", "harm-tuning"]
+_TEST = ["personal-test", "deaths-test", "reading-test"]
+
 
 def reading_report(reader: IntentReader, tuning: bool) -> str:
-    names = ["personal-tuning"] if tuning else ["personal-test", "deaths-test", "reading-test"]
+    names = _TUNING if tuning else _TEST
     asked = [labelled(*row[2:]) for name in names for row in labelled_rows(name)]
     read = [(own.intent, reader.read(own.words)) for own in asked]
     measures = {

@@ -2,12 +2,11 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate, groupby, islice, pairwise, starmap
 from typing import NamedTuple
 
-from poetcore.blocklist import Blocklist
 from poetcore.bundle import SYNONYMS
 from poetcore.intent.topic import Topic
 from poetcore.mending.changes import Change, Reason
@@ -16,7 +15,6 @@ from poetcore.mending.refill import Choice, Refiller
 from poetcore.mending.sense import Sense
 from poetcore.prosody.checker import TONE_MARKS
 from poetcore.prosody.findings import Report
-from poetcore.reading.reader import Reader
 from poetcore.request import Request
 from poetcore.script import normalise
 from poetcore.writing.draft import Brief
@@ -24,7 +22,7 @@ from poetcore.writing.slot_writer import SlotWriter
 
 _PLANS_AT_ONCE, _ROUNDS = 3, 4
 _DEARER = 1.6  # how much more than a round's cheapest plan another may cost
-_ORDER = 3.0  # turns the cost of moving lines into log probability
+_ORDER = 4.0  # turns the cost of moving lines into log probability
 _VERSE_USES = 20  # in the corpus, for a word that has been turned round
 _MOST_OPTIONS = 5
 _TONES = {mark: tones for tones, mark in TONE_MARKS.items()}
@@ -56,10 +54,9 @@ class Mender:
         self._writer = writer
 
     @cached_property
-    def _refiller(self) -> Refiller:
-        network, uses = self._writer.large, self._writer.segmenter.statistics.uses
+    def _sense(self) -> Sense:
         synonyms = json.loads(self._writer.bundle.file(SYNONYMS).read_bytes())
-        return Refiller(network, Sense(network, synonyms, uses))
+        return Sense(self._writer.large, synonyms, self._writer.segmenter.statistics.uses)
 
     def mend(
         self, request: Request, topic: Topic, typed: Sequence[str], convert: Callable[[str], str]
@@ -69,19 +66,19 @@ class Mender:
         The request's acrostic and given lines do not change, and a given line's own faults are
         let be. `convert` puts a new line into the poem's script.
         """
-        writer = self._writer
-        job = _Job(
-            writer.reader, writer.blocklist, brief := writer.brief(request, topic), typed, convert
-        )
+        brief = self._writer.brief(request, topic)
+        job = _Job(self._writer, brief, typed, convert)
         if job.is_regular(job.report):
             return Mended(list(typed), [])
-        plans = job.plans()
+        plans, refiller = job.plans(), Refiller(self._writer.large, self._sense)
         for _ in range(_ROUNDS):
             tried = [p for p in plans[:_PLANS_AT_ONCE] if p.cost <= plans[0].cost + _DEARER]
-            choices, plans = self._refiller.choices(brief, job.lines, tried), plans[len(tried) :]
+            choices, plans = refiller.choices(brief, job.lines, tried), plans[len(tried) :]
             if found := [own for plan in tried if (own := job.carry_out(plan, choices))]:
                 _, plan, lines = max(found, key=lambda own: own[0])
-                return Mended(job.spelled(plan, lines), list(job.changes(plan, lines, choices)))
+                return Mended(
+                    job.spelled(plan, lines), list(job.changes(plan, lines, choices, self._sense))
+                )
         return None
 
 
@@ -90,13 +87,12 @@ class _Job:
 
     def __init__(
         self,
-        reader: Reader,
-        blocklist: Blocklist,
+        writer: SlotWriter,
         brief: Brief,
         typed: Sequence[str],
         convert: Callable[[str], str],
     ) -> None:
-        self._reader, self._blocklist, self._brief = reader, blocklist, brief
+        self._reader, self._blocklist, self._brief = writer.reader, writer.blocklist, brief
         self._typed, self._convert, self._book = typed, convert, brief.masks.book
         [self.report] = self._check([typed])
         texts = normalise(" ".join(typed)).split(" ")
@@ -180,12 +176,23 @@ class _Job:
             return Reason.UNKNOWN, ""
         return Reason.OBLIQUE if tones[at] == "P" else Reason.LEVEL, ""
 
+    def _other_words(
+        self, line: str, span: range, repair: Repair, choices: Sequence[Choice], sense: Sense
+    ) -> Iterator[str]:
+        """Yield the other choices' words, which are few if a line has several faults, and more."""
+        old, new = (text[span.start : span.stop] for text in (self.lines[repair.source].text, line))
+        yield from (own.text[span.start : span.stop] for own in choices)
+        yield from sense.synonyms(old) + sense.synonyms(new)
+        if repair.group and span.stop == len(line):
+            rhymes = sense.endings(line, self._brief.masks.members(repair.group))
+            yield from (new[:-1] + char for char in rhymes)
+
     def _options(
-        self, plan: Plan, lines: list[str], number: int, span: range, choices: Sequence[Choice]
+        self, plan: Plan, lines: list[str], number: int, span: range, words: Iterable[str]
     ) -> list[str]:
-        """Return other words for a span, each of which leaves the poem regular."""
+        """Return the first of the words that leave the poem regular."""
         line, start, end = lines[number], span.start, span.stop
-        others = dict.fromkeys(line[:start] + own.text[start:end] + line[end:] for own in choices)
+        others = dict.fromkeys(line[:start] + word + line[end:] for word in words)
         poems = [[*lines[:number], own, *lines[number + 1 :]] for own in others if own != line]
         spelled = [self.spelled(plan, own) for own in filter(self._is_allowed, poems)]
         checked = zip(spelled, self._check(spelled) if spelled else (), strict=True)
@@ -193,7 +200,7 @@ class _Job:
         return list(islice(fitting, _MOST_OPTIONS))
 
     def changes(
-        self, plan: Plan, lines: list[str], choices: dict[Repair, list[Choice]]
+        self, plan: Plan, lines: list[str], choices: dict[Repair, list[Choice]], sense: Sense
     ) -> Iterator[Change]:
         spelled = self.spelled(plan, lines)
         for number, repair in enumerate(plan.repairs):
@@ -203,7 +210,8 @@ class _Job:
             for span in _changed_words(self.lines[repair.source], lines[number], repair):
                 was, now = (text[span.start : span.stop] for text in (old, new))
                 reason, about = self._reason(plan, number, span)
-                options = self._options(plan, lines, number, span, choices[repair])
+                words = self._other_words(lines[number], span, repair, choices[repair], sense)
+                options = self._options(plan, lines, number, span, words)
                 yield Change(number + 1, span.start + 1, was, now, reason, about, options)
 
 

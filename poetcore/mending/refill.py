@@ -25,7 +25,6 @@ from poetcore.writing.masks import LineMask
 
 _BEAMS_IN_ALL, _FEWEST_BEAMS, _MOST_BEAMS = 80, 6, 24
 _MOST_REWORDINGS = 8
-_FLUENCY = 0.7  # the weight of a line's likelihood, against keeping its sense
 
 
 class Choice(NamedTuple):
@@ -212,9 +211,6 @@ class Refiller:
         found = {}
         for repair, own in costs.items():
             before = likelihoods[repair.source, lines[repair.source].text]
-            gains = {
-                t: _FLUENCY * (likelihoods[repair.source, t] - before) - cost
-                for t, cost in own.items()
-            }
+            gains = {t: likelihoods[repair.source, t] - before - cost for t, cost in own.items()}
             found[repair] = sorted(starmap(Choice, gains.items()), key=lambda choice: -choice.gain)
         return found

@@ -1,7 +1,8 @@
 """Says how far a changed line has strayed from its sense, in units of log probability."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from heapq import nlargest
 from itertools import islice, product
 
 import numpy as np
@@ -12,12 +13,14 @@ from poetcore.mending.plans import Source
 from poetcore.network.model import Network
 from poetcore.reading.perceptron import Floats
 
-CHANGE = 1.0  # the cost of each changed character
-_UNLIKE = 5.0  # and besides, of one that is nothing like the old
-_STRANGE = 6.0  # of a word that no poet has written
+# These follow a regression on model-labelled ratings of 4,100 mended lines.
+CHANGE = 0.5  # the cost of each changed character
+_UNLIKE = 7.0  # and besides, of one that is nothing like the old
+_UNLISTED = 6.0  # of a word of two characters that is no listed synonym of the old
+_STRANGE = 2.5  # and besides, of one that no poet has written
 _FAMILIAR = 40  # the uses in the corpus from which a word is not strange at all
 _NEAR = 0.8  # the cosine at which two characters would be as good as listed synonyms
-_MOST_TRIED = 600
+_MOST_TRIED, _MOST_ENDINGS = 600, 8
 _RANK = 0.3  # the cost of each place down a list of synonyms
 
 
@@ -36,6 +39,11 @@ class Sense:
 
     def synonyms(self, word: str) -> list[str]:
         return self._synonyms.get(word, "").split()
+
+    def endings(self, line: str, rhymes: Iterable[str]) -> list[str]:
+        """Return the rhymes that poets most often write after a line's last character but one."""
+        uses = {char: self._verse_uses(line[-2] + char) for char in rhymes}
+        return [c for c in nlargest(_MOST_ENDINGS, uses, uses.__getitem__) if uses[c] > 1]
 
     def character_costs(self, old: str) -> Floats:
         """Return [places, tokens]: the cost of each token in place of each old character."""
@@ -67,8 +75,10 @@ class Sense:
                 return 0
             if new in (listed := self.synonyms(old)):
                 return CHANGE * len(set(new) - set(old)) + _RANK * listed.index(new)
-            familiar = math.log1p(self._verse_uses(new)) / math.log(_FAMILIAR) if new[1:] else 1
-            changes = by_char[places, self._vocabulary.encode(new)].sum()
-            return float(changes) + _STRANGE * max(0, 1 - familiar)
+            changes = float(by_char[places, self._vocabulary.encode(new)].sum())
+            if len(new) == 1:
+                return changes
+            familiar = math.log1p(self._verse_uses(new)) / math.log(_FAMILIAR)
+            return changes + _UNLISTED + _STRANGE * max(0, 1 - familiar)
 
         return [sum(cost(line, places) for places in source.words) for line in lines]

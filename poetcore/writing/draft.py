@@ -10,6 +10,7 @@ from poetcore.prosody.books import PINGSHUI
 from poetcore.prosody.forms import Form, Line, Pattern
 from poetcore.prosody.rhymes import group_number
 from poetcore.reading.perceptron import Floats
+from poetcore.script import normalise
 from poetcore.themes.scene import Scene
 from poetcore.writing.masks import Masks
 
@@ -57,6 +58,15 @@ class Draft:
         merit = self.merit + score - OUT_OF_PLACE * clashes * self.brief.topic.keeps_scene
         lines = (*self.lines, line)
         return replace(self, groups=groups, scene=scene, lines=lines, anchor=anchor, merit=merit)
+
+    def admits_title(self, title: str) -> bool:
+        """A title is not in line 1, and holds every name that was given and no unwanted word."""
+        topic = self.brief.topic
+        return (
+            title not in self.lines[0]
+            and all(normalise(name) in title for name in topic.intent.names)
+            and not self.brief.unwanted.search(topic.without_names(title))
+        )
 
     @property
     def next_line(self) -> Line:

@@ -161,6 +161,10 @@ class Masks:
         """Of a user's own character that the bot would not write, any that the book lists."""
         return set(self._groups.get(char) or self.book.listed.groups.get(char, ""))
 
+    def members(self, group: str) -> Sequence[str]:
+        """The characters that may be written as a rhyme of this group."""
+        return self._members[group]
+
     def _rhymes(self, groups: frozenset[str]) -> Floats:
         return self._only([char for group in groups for char in self._members[group]])
 

@@ -16,7 +16,7 @@ from poetcore.writing.beam import beam_search
 from poetcore.writing.draft import Draft
 
 _SHORTEST, _LONGEST = 2, 7
-_BEAMS = 4
+_BEAMS = 6
 _CLOSE = 1.0  # how far below the likeliest title another may be, in log probability
 
 
@@ -46,8 +46,16 @@ def write_titles(network: Network, drafts: Sequence[Draft]) -> list[list[str]]:
     mask.force([end], _LONGEST)
     start = torch.full((len(drafts),), START, device=network.device)
     found = beam_search(predict, start, [[mask]] * len(drafts), None, _BEAMS, repeats=True)
-    is_close = found.scores >= found.scores[:, :1] - _CLOSE
     return [
-        [vocabulary.decode(tokens).rstrip(END_MARK) for tokens in beams[close].tolist()]
-        for beams, close in zip(found.tokens, is_close, strict=True)
+        _likeliest(draft, [vocabulary.decode(own).rstrip(END_MARK) for own in beams], scores)
+        for draft, beams, scores in zip(
+            drafts, found.tokens.tolist(), found.scores.tolist(), strict=True
+        )
     ]
+
+
+def _likeliest(draft: Draft, titles: list[str], scores: list[float]) -> list[str]:
+    """Return the best titles that the draft admits, or if it admits none, all of them."""
+    admitted = {t: score for t, score in zip(titles, scores, strict=True) if draft.admits_title(t)}
+    least = max(admitted.values(), default=0) - _CLOSE
+    return [title for title, score in admitted.items() if score >= least] or titles

@@ -40,15 +40,17 @@ def _templates(draft: Draft) -> list[str]:
 
 
 class SlotSearch:
-    """A `Search` that fills each line's slots by beam search."""
+    """A `Search` that fills each line's slots by beam search.
+
+    Several networks are averaged, which drops the odd words that only one of them favours.
+    """
 
     def __init__(
-        self, writer: Writer, network: Network, plans: Sequence[Draft], beams: int
+        self, writer: Writer, networks: Sequence[Network], plans: Sequence[Draft], beams: int
     ) -> None:
         self._writer, self._beams = writer, beams
-        self._cache = Cache.of_prefixes(
-            network, [slots.prefix(network.vocabulary, p) for p in plans]
-        )
+        prefixes = [slots.prefix(writer.vocabulary, plan) for plan in plans]
+        self._caches = [Cache.of_prefixes(network, prefixes) for network in networks]
 
     def next_lines(self, drafts: Sequence[Draft]) -> list[Candidate]:
         given = given_lines(drafts)
@@ -58,7 +60,8 @@ class SlotSearch:
     def keep(self, chosen: Sequence[Candidate]) -> None:
         vocabulary, number = self._writer.vocabulary, len(chosen[0].draft.lines) - 1
         lines = [slots.line_slots(vocabulary, own.draft, number) for own in chosen]
-        self._cache, _ = self._cache.read([own.parent for own in chosen], lines, causal=True)
+        parents = [own.parent for own in chosen]
+        self._caches = [cache.read(parents, lines, causal=True)[0] for cache in self._caches]
 
     def _prompt(self, draft: Draft, templates: Sequence[str]) -> Prompt:
         tokens, anchor = len(self._writer.vocabulary), 0 if draft.lines else draft.anchor
@@ -74,12 +77,15 @@ class SlotSearch:
             lines.append(slots.line_slots(writer.vocabulary, draft, len(draft.lines), templates[0]))
             forced.append(np.isfinite(prompts[at].options[0].bias).sum(axis=1) == 1)
         is_forced = torch.from_numpy(stacked(forced, left=True)).to(writer.device).bool()
-        decoder = BeamDecoder(self._cache, list(drafts), lines, self._beams)
+        decoders = [BeamDecoder(own, list(drafts), lines, self._beams) for own in self._caches]
 
         def predict(written: Tensor, parents: Tensor) -> Tensor:
             """A given character is free, since the network never learned to predict one."""
             is_given = is_forced[:, written.shape[2], None, None]
-            return decoder(written, parents).masked_fill_(is_given, 0)
+            gains, *others = (decoder(written, parents) for decoder in decoders)
+            if others:
+                gains = torch.stack([gains, *others]).mean(dim=0).log_softmax(2)
+            return gains.masked_fill_(is_given, 0)
 
         found = beam_search(
             predict,

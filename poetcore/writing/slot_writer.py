@@ -23,7 +23,7 @@ from poetcore.writing.plan import empty_drafts, ways_to_place, with_phrase
 from poetcore.writing.search import JudgedSearch, SlotSearch
 from poetcore.writing.writer import Effort, Search, Writer
 
-_SEED_NOISE = 0.35  # each seed likes some characters, or all would choose the same best lines
+_SEED_NOISE = 0.4  # each seed likes some characters, or all would choose the same best lines
 _SHUNNED = 3.0
 
 
@@ -52,8 +52,11 @@ class SlotWriter(Writer):
     def critic(self) -> Critic:
         return Critic(self.bundle, self.device)
 
-    def _network(self, effort: Effort) -> Network:
-        return self.small if effort.name == "fast" else self.large
+    def _networks(self, effort: Effort) -> list[Network]:
+        """Return those that write at this effort. The first also writes the titles."""
+        if effort.name == "fast":
+            return [self.small]
+        return [self.large, self.small]
 
     def biases(self, topic: Topic, rng: np.random.Generator) -> tuple[Floats, Floats]:
         bias = _SEED_NOISE * rng.standard_normal(len(self.vocabulary), dtype=np.float32)
@@ -72,10 +75,10 @@ class SlotWriter(Writer):
         return drafts[0]
 
     def search(self, plans: Sequence[Draft], effort: Effort) -> Search:
-        search = SlotSearch(self, self._network(effort), plans, effort.beams)
+        search = SlotSearch(self, self._networks(effort), plans, effort.beams)
         return search if effort.name == "fast" else JudgedSearch(search, self.critic, plans)
 
     def propose_titles(self, drafts: Sequence[Draft], effort: Effort) -> list[list[str]]:
         untitled = [draft for draft in drafts if not draft.brief.title]
-        found = iter(write_titles(self._network(effort), untitled) if untitled else ())
+        found = iter(write_titles(self._networks(effort)[0], untitled) if untitled else ())
         return [[] if draft.brief.title else next(found) for draft in drafts]

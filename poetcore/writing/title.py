@@ -15,18 +15,12 @@ _VERBS: dict[str, str] = {"condolence": "慰", Occasion.MOURNING: "忆"}
 
 def _titles(draft: Draft, proposed: Sequence[str]) -> list[str]:
     """Return the titles that may be used. A name that the user gave is in each."""
-    brief, topic = draft.brief, draft.brief.topic
+    topic = draft.brief.topic
     theme, names = topic.themes[0], list(map(normalise, topic.intent.names))
     listed = [title for title in theme.titles if not draft.scene.after(title)[1]]
 
     def allowed(titles: Sequence[str]) -> list[str]:
-        return [
-            title
-            for title in titles
-            if title not in draft.lines[0]
-            and all(name in title for name in names)
-            and not brief.unwanted.search(topic.without_names(title))
-        ]
+        return list(filter(draft.admits_title, titles))
 
     if names:
         verb = _VERBS.get(topic.intent.situation) or _VERBS.get(topic.intent.occasion, "赠")
@@ -34,6 +28,8 @@ def _titles(draft: Draft, proposed: Sequence[str]) -> list[str]:
     # A theme's titles suit a poem on the theme, but may miss what a sentence says about it.
     if topic.is_bare:
         return allowed([*proposed, *listed]) or [theme.name]
+    if proposed and topic.intent.is_personal:
+        return allowed(proposed) or ["无题"]
     return allowed(proposed) or allowed(listed) or allowed([theme.name]) or ["无题"]
 
 

@@ -206,6 +206,9 @@ class Writer(ABC):
         brief, number = draft.brief, len(draft.lines)
         preference = bias + (brief.bias + chance)
         preference[:, self.vocabulary.encode(draft.spent)] = -np.inf
+        if len(head := brief.kept[number]) == 1:  # or every beam might make an unwanted word of it
+            words = (word for word in brief.topic.forbidden if word[:-1] == head)
+            preference[1, self.vocabulary.encode("".join(word[1] for word in words))] = -np.inf
         if not draft.next_line.rhymes:
             preference[-1] += brief.endings
         elif draft.rhyme_chars:

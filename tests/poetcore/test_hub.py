@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import threading
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
@@ -122,7 +123,9 @@ def test_loading_a_damaged_model_says_so(damaged, in_background):
 def test_a_stopped_download_leaves_no_partial_file(site, tmp_path, stop):
     site.flowing.clear()
     command = [sys.executable, "-m", "poetcore", "download"]
-    with subprocess.Popen(command, start_new_session=True) as process:
+    # A shell starts a background job, such as this test run may be, with SIGINT ignored.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(command, start_new_session=True, preexec_fn=heed) as process:
         try:
             eventually(lambda: site.asked and list(tmp_path.rglob("*.incomplete")))
             os.killpg(process.pid, stop)
@@ -133,6 +136,6 @@ def test_a_stopped_download_leaves_no_partial_file(site, tmp_path, stop):
 
 def test_what_a_power_cut_left_is_removed_by_the_next_download(site):
     weights = (hub.download() / hub.WEIGHTS).resolve()
-    partial = weights.rename(weights.with_suffix(".1234abcd.incomplete"))
+    left = weights.rename(weights.with_suffix(".1234abcd.incomplete"))
     hub.locate()
-    assert (weights.exists(), partial.exists()) == (True, False)
+    assert (weights.exists(), left.exists()) == (True, False)

@@ -1,14 +1,15 @@
 """What a request is read to mean, and what follows from that for its poem."""
 
 import json
+import re
 from dataclasses import replace
 
 import pytest
 
 from poetcore import InputError, Poem, Request
 from poetcore.blocklist import Blocklist
-from poetcore.intent.forbidden import ForbiddenWords
-from poetcore.intent.occasion import RECIPIENTS, Intent, Occasion
+from poetcore.intent.counts import false_counts
+from poetcore.intent.occasion import RECIPIENTS, SITUATIONS, Intent, Occasion
 from tests.support.shared import crescent_moon
 
 
@@ -38,6 +39,61 @@ def test_the_occasion_chooses_the_words_that_are_not_written(poet, words, occasi
     assert found.intent.occasion == occasion
     assert set(unwanted.split()) <= set(found.forbidden)
     assert not [word for word in found.forbidden if word in text]
+
+
+@pytest.mark.parametrize(
+    ("words", "situation", "tag"),
+    [
+        ("同学的父亲去世了，想安慰他", "condolence", "悼慰问:"),
+        ("宝宝没保住，流产了", "miscarriage", "悼流产:"),
+        ("失恋了，他跟别人结婚了", "break_up", "忧分手:"),
+        ("祝爷爷八十大寿", "birthday", "喜生日:"),
+        ("雪夜访友", "", "雪夜"),
+    ],
+)
+def test_the_networks_are_told_the_situation(poet, words, situation, tag):
+    found = topic(poet, words)
+    assert (found.intent.situation, found.prompt[: len(tag)]) == (situation, tag)
+
+
+def test_a_condolence_does_not_mourn_the_living(poet):
+    asked = [Request.of("王经理的母亲过世了，写诗慰问", seed=n, effort="fast") for n in range(4)]
+    for poem in poet.write_all(asked):
+        assert "王经理" in poem.title
+        assert set("悼挽哭").isdisjoint(poem.title)
+
+
+@pytest.mark.parametrize(
+    ("asked", "true", "false"),
+    [
+        ("结婚25年", "廿五春秋 二十五年 一年 十里 三更", "廿年 五年 二十五旬 二十年 五十春"),
+        ("妈妈六十岁", "六十春 六旬 千年", "七十 六十三 十载 六年"),
+        ("走了两年", "两年 二载 一日", "三载 十二年"),
+        ("生日快乐", "岁岁 三春 百年", "八十 三年 卅载"),
+    ],
+)
+def test_only_the_requests_own_counts_may_be_written(asked, true, false):
+    pattern = re.compile(false_counts(asked))
+    assert not list(filter(pattern.search, true.split()))
+    assert all(map(pattern.search, false.split()))
+
+
+def test_a_personal_poem_invents_no_age_and_a_classical_one_may(poet):
+    personal, classical = (
+        poet.brief(Request.of(own)) for own in ("祝奶奶八十七岁生日快乐", "边塞")
+    )
+    assert (bool(personal.unwanted.search("九十")), classical.unwanted.search("十年")) == (
+        True,
+        None,
+    )
+
+
+def test_a_word_that_marks_another_relative_is_forbidden_unless_it_was_said(poet):
+    words = replace(poet.forbidden_words, sets=[])
+    assert "慈母" in words.choose(Intent("mourning", "pet"), "小狗走了")
+    assert "慈母" not in words.choose(Intent("mourning", "mother"), "妈妈走了")
+    assert "慈母" not in words.choose(Intent("mourning", "pet"), "慈母养的小狗走了")
+    assert words.choose(Intent(), "春江") == []
 
 
 def test_a_theme_that_contradicts_the_sentence_is_dropped(poet):
@@ -124,8 +180,10 @@ def test_a_poem_and_request_that_the_first_release_stored_still_open_and_continu
 
 
 def test_a_request_can_call_for_a_word_but_not_for_gladness_at_a_death(poet):
-    words = ForbiddenWords.load(poet.bundle)
+    words = replace(poet.forbidden_words, markers={})
     assert all(set(own.get("occasions", [])) <= set(Occasion) for own in words.sets)
+    situations = {name for own in SITUATIONS.values() for name in own}
+    assert all(set(own.get("situations", [])) <= situations for own in words.sets)
     named = {
         name for own in words.sets for key in ("recipients", "not_for") for name in own.get(key, [])
     }

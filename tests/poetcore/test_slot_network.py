@@ -149,6 +149,16 @@ def test_every_step_of_the_recipe_runs_at_toy_size(toy_bert, tmp_path, caplog, m
     train("stock-words --bundle new --count 6 --out more")
     assert min(json.loads(Path("more/stock-words.json").read_bytes()).values()) > 0
 
+    Path("data/synonyms").mkdir()
+    Path("data/synonyms/words.tsv").write_text("明月\t皓月 月 明月 冰轮\n", "utf-8")
+    train("word-lists --out more")
+    assert json.loads(Path("more/synonyms.json").read_bytes()) == {"明月": "皓月 冰轮"}
+    markers = json.loads(Path("more/marker-words.json").read_bytes())
+    assert ("泪" in markers["greeting"].split(), "泪" in markers["mourning"].split()) == (
+        True,
+        False,
+    )
+
     train("drafts --bundle new --count 2 --out sheet")
     rows = list(csv.DictReader(Path("sheet/sheet.csv").read_text("utf-8-sig").splitlines()))
     Path("filled.csv").write_text("id,score,harm,faulty\n1,7,0,0\n2,3,1,24\n")
