@@ -40,6 +40,7 @@ class Report:
     requests: int = 0
     poems: int = 0
     failure_messages: int = 0
+    failure_causes: Counter[str] = field(default_factory=Counter)
     lost: int = 0
     stored_twice: int = 0
     repeats_after_a_lost_answer: int = 0
@@ -190,6 +191,7 @@ class Run:
             report.counters_equal_a_recount = await counters(redis) == await recount(redis)
         words_of = {id_: json.loads(job["request"])["words"] for id_, job in jobs.items()}
         poems = Counter(words_of[id_] for id_, job in jobs.items() if job["status"] == "done")
+        report.failure_causes.update(job["error"] for job in jobs.values() if "error" in job)
         replies = self.replies()
         for id_ in self.web.values():
             report.lost += jobs.get(id_, {}).get("status") not in ("done", "failed")

@@ -34,7 +34,7 @@ class Review(NamedTuple):
 def is_copy(is_old: Sequence[bool], is_new: Sequence[bool]) -> bool:
     """Tell whether a poem recites, given the lines that the filter holds and those just written.
 
-    The filter takes one new line in fifty for an old one, and poets do borrow a line. So it takes
+    The filter takes a few new lines in 100 for old ones, and poets do borrow a line. So it takes
     two old lines in a row, or half of the written ones.
     """
     recited = [old and new for old, new in zip(is_old, is_new, strict=True)]

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from poetcore.prosody.forms import MAX_WIDTH
 
-# With these, one new line in fifty is taken for an old one, and merely passed over.
+# With these, a few new lines in a hundred are taken for old ones, and merely passed over.
 _BITS_A_LINE, _PROBES = 8, 5
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
