@@ -38,6 +38,7 @@ def _bot_api():
 
 telegram = pytest.fixture(_bot_api, scope="session", name="telegram")
 own_telegram = pytest.fixture(_bot_api, name="own_telegram")  # for a test with its own service
+module_telegram = pytest.fixture(_bot_api, scope="module", name="module_telegram")
 
 
 @pytest.fixture(scope="session")

@@ -4,7 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import accumulate, groupby, islice, pairwise, starmap
+from itertools import accumulate, islice, pairwise, starmap
 from typing import NamedTuple
 
 from poetcore.bundle import SYNONYMS
@@ -15,6 +15,7 @@ from poetcore.mending.refill import Choice, Refiller
 from poetcore.mending.sense import Sense
 from poetcore.prosody.checker import TONE_MARKS
 from poetcore.prosody.findings import Report
+from poetcore.prosody.repeats import count_repeats
 from poetcore.request import Request
 from poetcore.script import normalise
 from poetcore.writing.draft import Brief
@@ -41,12 +42,6 @@ def kept_share(before: Sequence[str], after: Sequence[str]) -> float:
 
 def _places(words: Sequence[str]) -> tuple[range, ...]:
     return tuple(starmap(range, pairwise([0, *accumulate(map(len, words))])))
-
-
-def _repeats(lines: Sequence[str]) -> Counter[str]:
-    """Count each character's uses after its first. A 叠字 is one use."""
-    uses = Counter(char for line in lines for char, _ in groupby(line))
-    return uses - Counter(uses.keys())
 
 
 class Mender:
@@ -140,7 +135,7 @@ class _Job:
         """Tell whether the changes have added no repeat, and no word that is ruled out."""
         before, find = [line.text for line in self.lines], self._brief.unwanted.findall
         return (
-            _repeats(lines) <= _repeats(before)
+            count_repeats(lines) <= count_repeats(before)
             and Counter(find(" ".join(lines))) <= Counter(find(" ".join(before)))
             and not self._blocklist.holds_poem(list(lines))
         )

@@ -12,7 +12,7 @@ from poetcore.prosody.tones import allowed_templates, misfits
 
 # What each change costs, as against one character of another tone.
 _NEW_ENDING = 1.5
-LINE_SWAP, WORD_SWAP = 2.5, 1.2
+_LINE_SWAP, WORD_SWAP = 2.5, 1.2
 _LOCKED = 100.0
 
 
@@ -52,7 +52,6 @@ class Repair(NamedTuple):
 
 @dataclass(frozen=True)
 class Plan:
-    pattern: Pattern
     group: str
     repairs: tuple[Repair, ...]  # in the new order of the lines
     order_cost: float
@@ -142,7 +141,7 @@ class Planner:
             own = group if line.rhymes else ""
             repairs.append((at, self._repair(order[at], line, own, not at, end in rhymes)))
             rhymes.update(end * line.rhymes)
-        return Plan(pattern, group, tuple(own for _, own in sorted(repairs)), LINE_SWAP * swaps)
+        return Plan(group, tuple(own for _, own in sorted(repairs)), _LINE_SWAP * swaps)
 
     def plans(self, form: Form, groups: Collection[str]) -> list[Plan]:
         """Return every plan that rhymes in one of the groups, the cheapest first."""

@@ -115,11 +115,9 @@ class Refiller:
         beams = min(_MOST_BEAMS, max(_FEWEST_BEAMS, _BEAMS_IN_ALL // len(places)))
         own_slots = [slots[at][number] for at, number in places.values()]
         decoder = BeamDecoder(cache, range(len(places)), own_slots, beams)
+        opened = [_open_places(lines[repair.source], repair) for repair in places]
         is_given = torch.tensor(
-            [
-                [at not in _open_places(lines[own.source], own) for at in range(brief.form.width)]
-                for own in places
-            ],
+            [[at not in own for at in range(brief.form.width)] for own in opened],
             device=self._network.device,
         )
 

@@ -1,9 +1,9 @@
 """Downloads the vision model, and checks that its files are whole."""
 
-import hashlib
 import logging
 from pathlib import Path
 
+from poetcore.bundle import checksum
 from poetcore.errors import ModelUnavailableError
 from poetcore.text import Text
 
@@ -47,8 +47,7 @@ def _missing() -> list[str]:
 
 def _is_whole(name: str) -> bool:
     try:
-        with (_snapshot() / name).open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest() == _SHA256[name]
+        return checksum(_snapshot() / name) == _SHA256[name]
     except OSError:
         return False
 

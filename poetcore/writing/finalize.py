@@ -1,16 +1,15 @@
 """Turns the chosen draft into the poem that the user sees."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import groupby
 
 from poetcore import bundle as files
 from poetcore.bundle import Bundle
 from poetcore.intent.topic import Topic
 from poetcore.poem import Note, NoteKind, Poem
 from poetcore.prosody.findings import Finding, Severity
+from poetcore.prosody.repeats import count_repeats
 from poetcore.reading.reader import Reader
 from poetcore.request import Request
 from poetcore.script import is_traditional
@@ -104,6 +103,5 @@ class Copyist:
         for found in report.findings:
             if found.severity != Severity.NOTE or found.kind.startswith("古"):
                 yield named_rule(found)
-        runs = Counter(char for line in draft.lines for char, _ in groupby(line))
-        if repeated := "".join(char for char, count in runs.items() if count > 1):
+        if repeated := "".join(count_repeats(draft.lines)):
             yield f"重字（{repeated}）"

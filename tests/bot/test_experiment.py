@@ -1,12 +1,11 @@
 """A whole service with a large model, in an experiment that sets it against the bundle."""
 
 import re
-from contextlib import closing
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.bot_api import BotApi, person
+from tests.support.bot_api import person
 from tests.support.endpoint import LINES, MEANING, Endpoint
 from tests.support.replies import lines_of
 from tests.support.server import ADMIN_TOKEN, Server
@@ -16,10 +15,8 @@ NOTICE = "Requests leave this machine: your words go to"
 
 
 @pytest.fixture(scope="module")
-def telegram():
-    with closing(BotApi()) as api:
-        yield api
-    assert not api.refused
+def telegram(module_telegram):
+    return module_telegram
 
 
 @pytest.fixture(scope="module")

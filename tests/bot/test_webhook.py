@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.support.bot_api import BotApi, eventually, person
+from tests.support.bot_api import eventually, person
 from tests.support.server import Server, frozen
 from tests.support.shared import crescent_moon
 from worker.store import layout
@@ -11,10 +11,8 @@ SITE = "https://poems.example"
 
 
 @pytest.fixture(scope="module")
-def telegram():
-    api = BotApi()
-    yield api
-    api.close()
+def telegram(module_telegram):
+    return module_telegram
 
 
 @pytest.fixture(scope="module")

@@ -13,7 +13,7 @@ from redis import Redis
 
 from poetcore.mending.changes import Change, Reason
 from poetcore.poem import Note, NoteKind, Poem
-from tests.support.bot_api import BotApi, eventually, person
+from tests.support.bot_api import eventually, person
 from tests.support.jobs import WRITER, WRITTEN
 from tests.support.server import ADMIN_TOKEN, Server, bare_redis
 from tests.support.shared import FAULTY
@@ -31,10 +31,8 @@ CHINESE = {"Accept-Language": "zh-CN"}
 
 
 @pytest.fixture(scope="module")
-def telegram():
-    with closing(BotApi()) as api:
-        yield api
-    assert not api.refused
+def telegram(module_telegram):
+    return module_telegram
 
 
 @pytest.fixture(scope="module")
